@@ -1,0 +1,40 @@
+"""DLOS checks an LLM reply's facts, logic and conversation state."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dlos.checks.base import Candidate, Check, Clearance, Report
+    from dlos.checks.reading import Reading
+    from dlos.errors import ConfigError, DlosError, InputError, ModelError
+    from dlos.guard import Guard
+    from dlos.settings import Settings
+    from dlos.types import Evidence, Finding, Verdict
+
+__all__ = [
+    "Candidate",
+    "Check",
+    "Clearance",
+    "ConfigError",
+    "DlosError",
+    "Evidence",
+    "Finding",
+    "Guard",
+    "InputError",
+    "ModelError",
+    "Reading",
+    "Report",
+    "Settings",
+    "Verdict",
+]
+
+_MODULES = ("errors", "types", "settings", "checks.base", "checks.reading", "guard")
+
+
+def __getattr__(name: str) -> Any:
+    # Names load on first use, so that `dlos --help` does not wait for the engine.
+    if name in __all__:
+        for module in _MODULES:
+            if found := getattr(import_module(f"dlos.{module}"), name, None):
+                return found
+    raise AttributeError(f"module 'dlos' has no attribute {name!r}")

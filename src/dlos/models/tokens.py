@@ -1,0 +1,34 @@
+"""The model's tokenizer."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+
+
+class Tokens(NamedTuple):
+    """Token ids, and each token's start and end in the text."""
+
+    ids: list[int]
+    offsets: list[tuple[int, int]]
+
+
+class Vocabulary:
+    """Turns text into tokens. It never truncates, and "[SEP]" in a user's text stays text."""
+
+    def __init__(self, file: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(str(file))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True
+        self.cls: int = self._tokenizer.token_to_id("[CLS]")
+        self.sep: int = self._tokenizer.token_to_id("[SEP]")
+        self._space = self._tokenizer.token_to_id("▁")
+        self.encode = lru_cache(maxsize=1 << 13)(self._encode)
+
+    def _encode(self, text: str) -> Tokens:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        # The tokenizer opens Chinese text with a lone space, which would cost a token for every piece.
+        skip = int(encoding.ids[:1] == [self._space] and not text[0].isascii() and len(encoding.ids) > 1)
+        return Tokens(encoding.ids[skip:], encoding.offsets[skip:])

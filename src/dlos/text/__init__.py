@@ -1,0 +1,1 @@
+"""Reads text: claims with their offsets, typed values, and search terms."""

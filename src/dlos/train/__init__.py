@@ -1,0 +1,1 @@
+"""Trains adapters. Needs the `train` extra."""

@@ -1,0 +1,145 @@
+"""The tagger in PyTorch: frozen DeBERTa weights with low-rank changes. `models/graph.py` is its twin."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from dlos.models.adapter import Adapter, Shape
+from dlos.models.marks import COLUMNS, PER_COLUMN
+from dlos.models.positions import position_rows
+from dlos.models.weights import LINEAR, NORMS, WORDS, Checkpoint
+from dlos.types import CODES
+
+
+def _skewed(scores: Tensor, columns: int) -> Tensor:
+    """A view that turns scores by distance, [heads, rows, rows + columns - 1], into scores by position."""
+    heads, rows, width = scores.shape
+    return scores.as_strided((heads, rows, columns), (rows * width, width - 1, 1), rows - 1)
+
+
+class _Attention(torch.autograd.Function):
+    """Disentangled attention. Its gradient is written out, as autograd's for a skewed view is slow."""
+
+    @staticmethod
+    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, as_keys: Tensor, as_queries: Tensor) -> Tensor:
+        scores = _skewed(key @ as_queries.mT, query.shape[1]).mT.contiguous()
+        scores += _skewed(query @ as_keys.mT, key.shape[1])
+        weights = scores.baddbmm_(query, key.mT).softmax(-1)
+        ctx.save_for_backward(query, key, value, as_keys, as_queries, weights)
+        return weights @ value
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        query, key, value, as_keys, as_queries, weights = ctx.saved_tensors
+        grad = grad.contiguous()
+        by_score = torch._softmax_backward_data(grad @ value.mT, weights, -1, weights.dtype)
+
+        def through(scores: Tensor, content: Tensor, positions: Tensor) -> Tensor:
+            by_distance = scores.new_zeros(*scores.shape[:2], positions.shape[1])
+            _skewed(by_distance, scores.shape[2]).copy_(scores)
+            return (by_distance @ positions).baddbmm_(scores, content)
+
+        by_key = through(by_score.mT.contiguous(), query, as_queries)
+        return through(by_score, key, as_keys), by_key, weights.mT @ grad, None, None
+
+
+class _Linear(nn.Module):
+    weight: Tensor
+    base_bias: Tensor
+
+    def __init__(self, weight: Tensor, bias: Tensor, rank: int) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight, persistent=False)
+        self.register_buffer("base_bias", bias, persistent=False)
+        self.rank = rank
+        if rank:
+            self.a = nn.Parameter(torch.randn(rank, weight.shape[1]) * weight.shape[1] ** -0.5)
+            self.b = nn.Parameter(torch.zeros(weight.shape[0], rank))
+            self.bias = nn.Parameter(torch.zeros(weight.shape[0]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.rank:
+            return functional.linear(x, self.weight, self.base_bias)
+        out = functional.linear(x, self.weight, self.base_bias + self.bias.to(x.dtype))
+        return out.addmm_(x @ self.a.to(x.dtype).T, self.b.to(x.dtype).T)
+
+
+class _Layer(nn.ModuleDict):
+    def __init__(self, checkpoint: Checkpoint, layer: int, rank: int, like: Tensor) -> None:
+        def tensors(*arrays: Any) -> list[Tensor]:
+            return [torch.from_numpy(array).to(like) for array in arrays]
+
+        maps = {name: tensors(*checkpoint.linear(layer, name)) for name in LINEAR}
+        super().__init__({name: _Linear(weight, bias, rank) for name, (weight, bias) in maps.items()})
+        self.norms = {name: tensors(*checkpoint.norm(layer, name)) for name in NORMS}
+        self.scale, self.epsilon, self.heads = checkpoint.attention_scale, checkpoint.epsilon, checkpoint.heads
+        self.positions = tensors(checkpoint.positions(layer, "key"), checkpoint.positions(layer, "query") * self.scale)
+
+    def forward(self, x: Tensor, first: int, rows: Tensor) -> Tensor:
+        """The new states of the tokens from `first` on. They attend to all tokens."""
+        own = x[first:]
+        query, key, value = (
+            self[name](source).view(len(source), self.heads, -1).transpose(0, 1).contiguous()
+            for name, source in (("query", own), ("key", x), ("value", x))
+        )
+        as_keys, as_queries = self.positions[0].index_select(1, rows.flip(0)), self.positions[1].index_select(1, rows)
+        mixed = _Attention.apply(query * self.scale, key, value, as_keys, as_queries)  # type: ignore[no-untyped-call]
+        own = self._norm("mix", own + self["mix"](mixed.transpose(0, 1).reshape(own.shape)))
+        return self._norm("down", own + self["down"](functional.gelu(self["up"](own))))
+
+    def _norm(self, name: str, x: Tensor) -> Tensor:
+        scale, shift = self.norms[name]
+        return functional.layer_norm(x, x.shape[-1:], scale, shift, self.epsilon)
+
+
+class Network(nn.Module):
+    """Gives each token of the reply a score for "sound" and for each finding code."""
+
+    def __init__(self, checkpoint: Checkpoint, shape: Shape, device: torch.device, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.shape = shape
+        self.checkpoint = checkpoint
+        self.like = torch.empty(0, device=device, dtype=dtype)
+        self.words = checkpoint.raw(WORDS)
+        self.word_norm = [torch.from_numpy(part) for part in checkpoint.pair("deberta.embeddings.LayerNorm")]
+        self.layers = nn.ModuleDict(
+            {
+                str(layer): _Layer(checkpoint, layer, shape.rank * (at >= shape.frozen), self.like)
+                for at, layer in enumerate(shape.layers)
+            }
+        )
+        self.marks = nn.Parameter(torch.zeros(COLUMNS * PER_COLUMN, checkpoint.width))
+        self.head = nn.Linear(checkpoint.width, 1 + len(CODES))
+        with torch.no_grad():
+            self.head.weight.mul_(0.1)
+            self.head.bias.copy_(torch.tensor([4.0] + [0.0] * len(CODES)))  # most tokens are sound
+        self.to(device)
+
+    def forward(self, ids: list[int], marks: Any, reply_start: int) -> Tensor:
+        base, shape, count = self.checkpoint, self.shape, len(ids)
+        x = torch.from_numpy(self.words[ids].astype(np.float32))
+        x = functional.layer_norm(x, x.shape[-1:], self.word_norm[0], self.word_norm[1], base.epsilon).to(self.like)
+        rows = torch.from_numpy(position_rows(np.arange(1 - count, count), base.buckets, base.reach)).to(x.device)
+        for at, layer in enumerate(self.layers.values()):
+            if at == shape.frozen:
+                x = x + self.marks[torch.from_numpy(marks).to(x.device)].sum(1).to(x.dtype)
+            first = reply_start if at >= len(shape.layers) - shape.reply_only else 0
+            out = layer(x, first, rows[first:])
+            x = torch.cat([x[:first], out]) if first else out
+        logits: Tensor = self.head(x[reply_start:-1].float())
+        return logits
+
+    def adapter(self) -> Adapter:
+        """The trained weights."""
+        named = self.state_dict().items()
+        return Adapter(self.shape, {name.removeprefix("layers."): t.cpu().numpy().copy() for name, t in named})
+
+    def start_from(self, adapter: Adapter) -> None:
+        """Take over those of an adapter's weights that this network has a place for."""
+        with torch.no_grad():
+            for name, parameter in self.named_parameters():
+                if (tensor := adapter.tensors.get(name.removeprefix("layers."))) is not None:
+                    parameter.copy_(torch.from_numpy(tensor))
