@@ -1,6 +1,6 @@
 """Splits the labelled cases into training and validation rows, and mixes them for a round of training.
 
-    python training/mix.py CASES/train runs
+python training/mix.py CASES/train runs
 """
 
 import hashlib

@@ -147,7 +147,7 @@ class Case(_Model):
                 raise ValueError(f"{key!r} belongs inside 'context'")
 
 
-def parse_case(data: Any, limits: Limits = Limits()) -> Case:  # noqa: B008
+def parse_case(data: Any, limits: Limits = Limits()) -> Case:
     """Validate plain data as a case, or raise `InputError`."""
     if isinstance(data, Mapping):
         output = data.get("output")

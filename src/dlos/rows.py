@@ -67,3 +67,11 @@ def _opened(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
             yield file
     except (OSError, EOFError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def count_rows(path: Path) -> int | None:
+    """About how many rows a file has; None for a pipe, which can be read only once."""
+    if not path.is_file():
+        return None
+    with _opened(path) as file:
+        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))

@@ -44,6 +44,17 @@ class Alignment:
     """The differing value that fits best, in a source that counts as evidence."""
 
     @property
+    def is_specific(self) -> bool:
+        """Whether the value needs a source. "Today" and "Monday" are too often small talk."""
+        day = self.value.day
+        return not day or any((day.year, day.month, day.day))
+
+    @property
+    def is_sourced(self) -> bool:
+        """Whether anyone but the assistant gave this value."""
+        return bool(self.support and self.support.piece.rank)
+
+    @property
     def rivalled(self) -> bool:
         """Whether the record gives the thing in the claim another value, whatever else has this one."""
         if self.rival is None or not self.rival.fit:
@@ -61,6 +72,14 @@ def align(reply: Reply, index: Index) -> list[Alignment]:
         if claim.values:
             near = index.search(index.query(claim, reply.prose), _CANDIDATES)
             found += [_align(reply, claim, value, near, index) for value in claim.values]
+    return found
+
+
+def by_claim(alignments: Sequence[Alignment]) -> dict[int, list[Alignment]]:
+    """Alignments by the start of their claim."""
+    found: dict[int, list[Alignment]] = {}
+    for alignment in alignments:
+        found.setdefault(alignment.claim.start, []).append(alignment)
     return found
 
 
@@ -104,7 +123,9 @@ def _fit(about: dict[str, float], piece: Piece, value: Value, index: Index) -> f
     theirs = _surroundings(piece.text, value)
     group = index.groups[piece.group]
     if len(group) > _GROUP_REACH:
-        group = [other for other in index.pieces[max(0, piece.position - 5) : piece.position] if other.group == piece.group]
+        group = [
+            other for other in index.pieces[max(0, piece.position - 5) : piece.position] if other.group == piece.group
+        ]
     shared = _SAME_OBJECT if piece.key else _SAME_PARAGRAPH
     elsewhere = {term for other in group if other is not piece for term in other.terms & about.keys()}
     score = sum(weight * theirs.get(term, shared * (term in elsewhere)) for term, weight in about.items())

@@ -1,7 +1,7 @@
 """An adapter: the trained weights that turn the base model into a tagger. It is one safetensors file."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from dlos.errors import ModelError
 from dlos.models.weights import Floats
 
 FORMAT = 1
+UNFITTED = {"odds": 1.0, "contradicted": 2.0}
+"""The calibration of an adapter that was trained without validation cases."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Adapter:
 
     shape: Shape
     tensors: dict[str, Floats]
+    calibration: dict[str, float] = field(default_factory=UNFITTED.copy)
 
     def merged(self, layer: int, name: str, weight: Floats, bias: Floats) -> tuple[Floats, Floats]:
         """A linear map of the base model with the adapter's change added."""
@@ -45,7 +48,8 @@ class Adapter:
     def save(self, path: Path) -> None:
         halves: dict[str, Any] = {name: tensor.astype(np.float16) for name, tensor in self.tensors.items()}
         partial = path.with_name(path.name + ".partial")
-        save_file(halves, partial, {"dlos": json.dumps({"format": FORMAT, **asdict(self.shape)})})
+        about = {"format": FORMAT, "calibration": self.calibration, **asdict(self.shape)}
+        save_file(halves, partial, {"dlos": json.dumps(about)})
         partial.replace(path)
 
     @classmethod
@@ -58,4 +62,5 @@ class Adapter:
             raise ModelError(f"{path} is not a DLOS adapter: {error}") from error
         if (version := about.pop("format", None)) != FORMAT:
             raise ModelError(f"{path} has adapter format {version}; this DLOS reads format {FORMAT}")
-        return cls(Shape(**{**about, "layers": tuple(about["layers"])}), tensors)
+        calibration = about.pop("calibration")
+        return cls(Shape(**{**about, "layers": tuple(about["layers"])}), tensors, calibration)

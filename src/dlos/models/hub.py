@@ -21,9 +21,11 @@ def fetch(model: str, revision: str | None = None) -> Path:
         if missing := [name for name in FILES if not (folder / name).is_file()]:
             raise ModelError(f"the model folder {model} lacks {', '.join(missing)}")
         return folder
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
     revision = revision_of(model, revision)
+    # Left on, the client tells the hub about the program that runs it.
+    telemetry_was_off, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         for name in FILES:
             cached = try_to_load_from_cache(model, name, revision=revision)
@@ -31,4 +33,6 @@ def fetch(model: str, revision: str | None = None) -> Path:
     except Exception as error:  # the hub's client raises errors of several libraries
         cause = str(error).strip().split("\n")[0]
         raise ModelError(f"{model} is not a folder, and could not be downloaded: {cause}") from error
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = telemetry_was_off
     return Path(file).parent

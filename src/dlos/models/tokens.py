@@ -15,15 +15,15 @@ class Tokens(NamedTuple):
 
 
 class Vocabulary:
-    """Turns text into tokens. It never truncates, and "[SEP]" in a user's text stays text."""
+    """Turns text into tokens. It never truncates, and "[SEP]" in a user's text separates nothing."""
 
     def __init__(self, file: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(file))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-        self._tokenizer.encode_special_tokens = True
-        self.cls: int = self._tokenizer.token_to_id("[CLS]")
-        self.sep: int = self._tokenizer.token_to_id("[SEP]")
+        self.cls, self.sep, self._unknown = (
+            self._tokenizer.token_to_id(name) or 0 for name in ("[CLS]", "[SEP]", "[UNK]")
+        )
         self._space = self._tokenizer.token_to_id("▁")
         self.encode = lru_cache(maxsize=1 << 13)(self._encode)
 
@@ -31,4 +31,5 @@ class Vocabulary:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         # The tokenizer opens Chinese text with a lone space, which would cost a token for every piece.
         skip = int(encoding.ids[:1] == [self._space] and not text[0].isascii() and len(encoding.ids) > 1)
-        return Tokens(encoding.ids[skip:], encoding.offsets[skip:])
+        ids = [self._unknown if token in (self.cls, self.sep) else token for token in encoding.ids[skip:]]
+        return Tokens(ids, encoding.offsets[skip:])

@@ -54,8 +54,6 @@ def _claims(plain: str, sentence: Span) -> list[Claim]:
         text = plain[clause.start : end]
         question = clause is clauses[-1] and written.rstrip("\"'”) ").endswith(("?", "？"))
         claims.append(
-            Claim(
-                clause.start, end, text=text, sentence=sentence, values=own, terms=terms(text), question=question
-            )
+            Claim(clause.start, end, text=text, sentence=sentence, values=own, terms=terms(text), question=question)
         )
     return claims

@@ -29,7 +29,7 @@ _CLAUSE_EDGE = _EDGE + ",，;；:。!！?？—–"
 
 def sentences(text: str) -> list[Span]:
     """The sentences of the text. A line break ends one, and every letter and digit is in one."""
-    found = []
+    found: list[Span] = []
     for line in _LINE.finditer(text):
         for part in _between(Span(*line.span()), (m.end() for m in _HARD_STOP.finditer(text, *line.span()))):
             for block in _bounded(text, part, 20 * MAX_SENTENCE):

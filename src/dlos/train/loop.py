@@ -49,7 +49,13 @@ class Trainer:
     """Trains a network, and picks up from `checkpoint` if that holds the same run."""
 
     def __init__(self, network: Network, schedule: Schedule, checkpoint: Path, run: str, workers: int) -> None:
-        self.network, self.schedule, self.checkpoint, self.run, self.workers = network, schedule, checkpoint, run, workers
+        self.network, self.schedule, self.checkpoint, self.run, self.workers = (
+            network,
+            schedule,
+            checkpoint,
+            run,
+            workers,
+        )
         self.parameters = list(network.parameters())
         # The marks start from nothing and stand beside vectors of unit scale, so they move faster.
         rest = [parameter for parameter in self.parameters if parameter is not network.marks]

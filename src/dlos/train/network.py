@@ -13,6 +13,9 @@ from dlos.models.positions import position_rows
 from dlos.models.weights import LINEAR, NORMS, WORDS, Checkpoint
 from dlos.types import CODES
 
+# The matrix library compiles and keeps a kernel for every shape, so lengths are padded to few of them.
+_LENGTH_STEP = 16
+
 
 def _skewed(scores: Tensor, columns: int) -> Tensor:
     """A view that turns scores by distance, [heads, rows, rows + columns - 1], into scores by position."""
@@ -24,10 +27,13 @@ class _Attention(torch.autograd.Function):
     """Disentangled attention. Its gradient is written out, as autograd's for a skewed view is slow."""
 
     @staticmethod
-    def forward(ctx: Any, query: Tensor, key: Tensor, value: Tensor, as_keys: Tensor, as_queries: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, query: Tensor, key: Tensor, value: Tensor, as_keys: Tensor, as_queries: Tensor, padding: int
+    ) -> Tensor:
         scores = _skewed(key @ as_queries.mT, query.shape[1]).mT.contiguous()
         scores += _skewed(query @ as_keys.mT, key.shape[1])
-        weights = scores.baddbmm_(query, key.mT).softmax(-1)
+        scores.baddbmm_(query, key.mT)[:, :, :padding] = -torch.inf
+        weights = scores.softmax(-1)
         ctx.save_for_backward(query, key, value, as_keys, as_queries, weights)
         return weights @ value
 
@@ -43,7 +49,7 @@ class _Attention(torch.autograd.Function):
             return (by_distance @ positions).baddbmm_(scores, content)
 
         by_key = through(by_score.mT.contiguous(), query, as_queries)
-        return through(by_score, key, as_keys), by_key, weights.mT @ grad, None, None
+        return through(by_score, key, as_keys), by_key, weights.mT @ grad, None, None, None
 
 
 class _Linear(nn.Module):
@@ -78,7 +84,7 @@ class _Layer(nn.ModuleDict):
         self.scale, self.epsilon, self.heads = checkpoint.attention_scale, checkpoint.epsilon, checkpoint.heads
         self.positions = tensors(checkpoint.positions(layer, "key"), checkpoint.positions(layer, "query") * self.scale)
 
-    def forward(self, x: Tensor, first: int, rows: Tensor) -> Tensor:
+    def forward(self, x: Tensor, first: int, rows: Tensor, padding: int) -> Tensor:
         """The new states of the tokens from `first` on. They attend to all tokens."""
         own = x[first:]
         query, key, value = (
@@ -86,7 +92,7 @@ class _Layer(nn.ModuleDict):
             for name, source in (("query", own), ("key", x), ("value", x))
         )
         as_keys, as_queries = self.positions[0].index_select(1, rows.flip(0)), self.positions[1].index_select(1, rows)
-        mixed = _Attention.apply(query * self.scale, key, value, as_keys, as_queries)  # type: ignore[no-untyped-call]
+        mixed = _Attention.apply(query * self.scale, key, value, as_keys, as_queries, padding)  # type: ignore[no-untyped-call]
         own = self._norm("mix", own + self["mix"](mixed.transpose(0, 1).reshape(own.shape)))
         return self._norm("down", own + self["down"](functional.gelu(self["up"](own))))
 
@@ -119,7 +125,10 @@ class Network(nn.Module):
         self.to(device)
 
     def forward(self, ids: list[int], marks: Any, reply_start: int) -> Tensor:
-        base, shape, count = self.checkpoint, self.shape, len(ids)
+        base, shape = self.checkpoint, self.shape
+        padding = -len(ids) % _LENGTH_STEP
+        ids, marks, reply_start = [0] * padding + ids, np.pad(marks, ((padding, 0), (0, 0))), reply_start + padding
+        count = len(ids)
         x = torch.from_numpy(self.words[ids].astype(np.float32))
         x = functional.layer_norm(x, x.shape[-1:], self.word_norm[0], self.word_norm[1], base.epsilon).to(self.like)
         rows = torch.from_numpy(position_rows(np.arange(1 - count, count), base.buckets, base.reach)).to(x.device)
@@ -127,8 +136,9 @@ class Network(nn.Module):
             if at == shape.frozen:
                 x = x + self.marks[torch.from_numpy(marks).to(x.device)].sum(1).to(x.dtype)
             first = reply_start if at >= len(shape.layers) - shape.reply_only else 0
-            out = layer(x, first, rows[first:])
-            x = torch.cat([x[:first], out]) if first else out
+            start = first - first % _LENGTH_STEP
+            out = layer(x, start, rows[start:], padding)
+            x = torch.cat([x[:first], out[first - start :]]) if first else out
         logits: Tensor = self.head(x[reply_start:-1].float())
         return logits
 

@@ -1,0 +1,3 @@
+from dlos.cli import main
+
+main()

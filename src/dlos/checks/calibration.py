@@ -1,0 +1,31 @@
+"""A logistic model that joins the verifier's odds with exact signals into a probability."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from dlos.evidence.align import Alignment
+from dlos.evidence.dossier import Dossier
+from dlos.models.verifier import Judgement
+
+_ODDS_LIMIT = 8.0
+
+
+def signals(dossier: Dossier, judgement: Judgement, alignments: Sequence[Alignment]) -> dict[str, float]:
+    """What is known of a claim, as named numbers. `alignments` are those of its values."""
+    values = [alignment for alignment in alignments if alignment.is_specific]
+    return {
+        "bias": 1.0,
+        "odds": max(-_ODDS_LIMIT, min(_ODDS_LIMIT, judgement.odds)),
+        # A long reply has more chances of a false alarm.
+        "claims": math.log(len(dossier.reply.claims)),
+        "question": judgement.claim.question,
+        "unsourced": any(not alignment.is_sourced for alignment in values),
+        "rivalled": any(alignment.rivalled for alignment in values),
+        "contradicted": max((a.rival.fit for a in values if a.rival and not a.is_sourced), default=0),
+        "sourced": bool(values) and all(alignment.is_sourced and not alignment.rivalled for alignment in values),
+    }
+
+
+def confidence(weights: Mapping[str, float], known: Mapping[str, float]) -> float:
+    """The chance that the claim has a fault."""
+    return 1 / (1 + math.exp(-sum(weight * known.get(name, 0) for name, weight in weights.items())))

@@ -1,0 +1,45 @@
+"""One reading of a case, shared by all checks."""
+
+import threading
+from collections.abc import Collection
+
+from dlos.case import Case
+from dlos.checks.base import Candidate
+from dlos.checks.doubts import find_doubts
+from dlos.evidence.dossier import Dossier
+from dlos.models.verifier import Verifier
+from dlos.record import Call
+from dlos.record.build import read_call
+from dlos.types import Code
+
+
+class Reading:
+    """The reply split into claims, the record, and on request the model's doubts."""
+
+    def __init__(self, case: Case, dossier: Dossier, verifier: Verifier) -> None:
+        self.case = case
+        self.reply = dossier.reply
+        self.record = dossier.record
+        self.index = dossier.index
+        self.alignments = dossier.alignments
+        """For each value in the reply, the record's values for the same thing."""
+        turn = len(case.context.history)
+        self.proposed: list[Call] = [
+            read_call(call.function, f"tool_calls[{at}]", turn) for at, call in enumerate(case.tool_calls)
+        ]
+        """The tool calls that the reply proposes."""
+        self._dossier = dossier
+        self._verifier = verifier
+        self._doubts: list[Candidate] | None = None
+        self._lock = threading.Lock()
+
+    def doubts(self, codes: Collection[Code]) -> list[Candidate]:
+        """The model's doubts of the given kinds, at most one for each claim.
+
+        The model runs once, for the check that asks first. So do exact work before asking.
+        """
+        with self._lock:
+            if self._doubts is None:
+                judgements = self._verifier.judge(self._dossier)
+                self._doubts = find_doubts(self._dossier, judgements, self._verifier.calibration)
+        return [doubt for doubt in self._doubts if doubt.code in codes]

@@ -1,0 +1,85 @@
+"""Options and helpers that the commands share."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from dlos.errors import ConfigError, InputError
+
+if TYPE_CHECKING:
+    from dlos.guard import Guard
+    from dlos.rows import Row
+    from dlos.settings import Settings
+
+Result = TypeVar("Result")
+
+FLAGGED = 1
+BAD_INPUT = 2
+
+Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Settings, in TOML or JSON.")]
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", "-s", metavar="NAME=VALUE", help="One setting, such as severity.unsupported=PASS."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def complain(message: str) -> None:
+    print(f"dlos: {message}", file=sys.stderr)
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, ensure_ascii=False), flush=True)
+
+
+def make_settings(config: Path | None, pairs: list[str] | None) -> "Settings":
+    from dlos.settings import load_settings
+
+    given: dict[str, Any] = {}
+    for pair in pairs or []:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise ConfigError(f"--set takes NAME=VALUE, not {pair!r}")
+        name, _, inner = key.strip().lower().partition(".")
+        name = name.replace("-", "_")
+        earlier = given.get(name)
+        given[name] = {**(earlier if isinstance(earlier, dict) else {}), inner: value} if inner else value
+    return load_settings(config, **given)
+
+
+def make_guard(config: Path | None, pairs: list[str] | None) -> "Guard":
+    from dlos.guard import Guard
+
+    return Guard(make_settings(config, pairs))
+
+
+def each_row(guard: "Guard", path: Path, work: Callable[[Any], Result]) -> Iterator[tuple["Row", Result | str]]:
+    """Each row of a file with the result of `work` on its data, or with the reason why it has none."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from dlos.rows import count_rows, read_rows
+
+    def attempt(row: "Row") -> tuple["Row", Result | str]:
+        try:
+            return row, row.error or work(row.data)
+        except InputError as error:
+            return row, str(error)
+        except Exception as error:  # one odd row must not cost the rest of the batch
+            return row, f"{type(error).__name__}: {error}"
+
+    if str(path) != "-" and not path.exists():
+        raise InputError(f"cannot read {path}: no such file")
+    guard.prepare()
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    shown = console.is_terminal
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as progress:
+        task = progress.add_task("Checking", total=count_rows(path) if shown else None)
+        for result in guard.stream(attempt, read_rows(path, guard.settings.max_case_bytes)):
+            yield result
+            progress.advance(task)

@@ -1,0 +1,41 @@
+"""Shows a verdict in a terminal."""
+
+import re
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from dlos.types import Verdict
+
+_COLOURS = {"PASS": "green", "REWRITE": "yellow", "BLOCK": "red"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Users' text, which must not be read as markup or as the terminal's escape codes."""
+    return Text(_CONTROL.sub(" ", text), style)
+
+
+def show_verdict(output: str, verdict: Verdict) -> None:
+    """Print the decision, the reply with its faulty words highlighted, and each finding's evidence."""
+    console = Console(highlight=False)
+    scores = "  ".join(
+        f"{name.upper()} {'–' if s is None else f'{s:.2f}'}" for name, s in asdict(verdict.scores).items()
+    )
+    heading = (f" {verdict.decision} ", f"bold reverse {_COLOURS[verdict.decision]}")
+    console.print(Text.assemble(heading, f"  HRI {verdict.hri:.2f}  ", (f"{scores}  {verdict.ms:.0f} ms", "dim")))
+    reply = _plain(output.rstrip())
+    for finding in verdict.findings:
+        reply.stylize(f"bold underline {_COLOURS[finding.severity]}", finding.start, finding.end)
+    console.print(Padding(reply, (1, 2, 0, 2), expand=False))
+    for finding in verdict.findings:
+        code = (finding.code, f"bold {_COLOURS[finding.severity]}")
+        words = _plain(f" “{finding.text}”" if finding.text else "", "bold")
+        console.print(Text.assemble("\n", code, words, (f"  {finding.confidence:.0%}", "dim")))
+        console.print(Text.assemble("  ", _plain(finding.message)))
+        for evidence in finding.evidence:
+            console.print(Text.assemble("  ", _plain(f"{evidence.source}  ", "cyan"), _plain(evidence.text)))
+    for error in verdict.errors:
+        console.print(Text.assemble("\n", ("error ", "bold red"), _plain(f"{error.source}: {error.message}")))

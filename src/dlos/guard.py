@@ -1,0 +1,158 @@
+"""The guard: reads a case once, runs the checks on it, and asks the policy."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dlos.case import parse_case
+from dlos.checks.base import Check, Report
+from dlos.checks.combine import combine
+from dlos.checks.reading import Reading
+from dlos.checks.registry import load_checks
+from dlos.checks.unread import unread
+from dlos.errors import ConfigError, InputError
+from dlos.evidence.dossier import read_case
+from dlos.models.load import load_verifier
+from dlos.models.verifier import Verifier
+from dlos.policy import Policy
+from dlos.settings import Settings, load_settings
+from dlos.types import Failure, Scores, Verdict, Versions
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_log = logging.getLogger("dlos")
+
+
+class Guard:
+    """Checks replies. Make one and share it: it is safe to use from many threads.
+
+    Settings come from keyword arguments, then `DLOS_*` variables, then the `config` file. Pass
+    `settings` instead to give them all. `extra_checks` run beside the installed ones.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        config: str | Path | None = None,
+        extra_checks: Iterable[type[Check]] = (),
+        **given: Any,
+    ) -> None:
+        if settings and (config or given):
+            raise ConfigError("pass either `settings`, or `config` and single settings, but not both")
+        self.settings = settings or load_settings(config, **given)
+        self.policy = Policy(self.settings)
+        self.checks = load_checks(self.settings) + [check(self.settings) for check in extra_checks]
+        names = [check.name for check in self.checks]
+        if len(set(names)) < len(names):
+            raise ConfigError(f"two checks have the same name: {', '.join(names)}")
+        self._loaded: tuple[Verifier, str] | None = None
+        self._lock = threading.Lock()
+        self._pool = ThreadPoolExecutor(256, "dlos-check")  # threads start only as they are needed
+
+    def prepare(self) -> str:
+        """Download, build and load the model now instead of at the first check. Returns its version."""
+        return self._verifier()[1]
+
+    def check(
+        self,
+        output: str | None,
+        context: Mapping[str, Any] | None = None,
+        *,
+        tool_calls: Sequence[Any] | None = None,
+        id: str | int | None = None,
+    ) -> Verdict:
+        """Check one reply against its context. Raises `InputError` for bad input."""
+        return self.check_case({"output": output, "context": context, "tool_calls": tool_calls, "id": id})
+
+    async def acheck(
+        self,
+        output: str | None,
+        context: Mapping[str, Any] | None = None,
+        *,
+        tool_calls: Sequence[Any] | None = None,
+        id: str | int | None = None,
+    ) -> Verdict:
+        """`check`, without blocking the event loop."""
+        import asyncio
+
+        return await asyncio.to_thread(self.check, output, context, tool_calls=tool_calls, id=id)
+
+    def check_many(self, cases: Iterable[Mapping[str, Any]]) -> list[Verdict]:
+        """Check cases on all cores. The verdicts are in the cases' order."""
+
+        def one(numbered: tuple[int, Mapping[str, Any]]) -> Verdict:
+            try:
+                return self.check_case(numbered[1])
+            except InputError as error:
+                raise InputError(f"cases[{numbered[0]}]: {error}") from None
+
+        return list(self.stream(one, enumerate(cases)))
+
+    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Map `work` over the items on all cores, in order, holding only a few at a time."""
+        engine = self._verifier()[0].engine
+        running: deque[Future[Result]] = deque()
+        with engine.busy(), ThreadPoolExecutor(engine.cores, "dlos-batch") as pool:
+            for item in items:
+                running.append(pool.submit(work, item))
+                while running and (running[0].done() or len(running) > 4 * engine.cores):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+
+    def check_case(self, data: Mapping[str, Any]) -> Verdict:
+        """Check a case: a dict with `output`, and optionally `context`, `tool_calls` and `id`."""
+        limits = self.settings.limits
+        case = parse_case(data, limits)
+        verifier, model_version = self._verifier()
+        started = time.perf_counter()
+        reading = Reading(case, read_case(case, limits), verifier)
+        running = {check.name: self._pool.submit(_run, check, reading) for check in self.checks}
+        reports = combine({name: future.result() for name, future in running.items()})
+        candidates = [(name, candidate) for name, report in reports.items() for candidate in report.candidates]
+        claims = [claim for report in reports.values() for claim in report.claims]
+        errors = [error for report in reports.values() for error in report.errors]
+        errors += unread(reading, (candidate for _, candidate in candidates))
+        scores = self._scores(reports)
+        ruling = self.policy.rule(case.output, candidates, scores, claims, failed=bool(errors))
+        return Verdict(
+            id=case.id,
+            decision=ruling.decision,
+            hri=ruling.hri,
+            scores=scores,
+            findings=ruling.findings,
+            claims=claims,
+            state={name: value for report in reports.values() for name, value in report.state.items()},
+            errors=errors,
+            versions=Versions(self.policy.version, model_version),
+            ms=round((time.perf_counter() - started) * 1000, 1),
+        )
+
+    def _verifier(self) -> tuple[Verifier, str]:
+        with self._lock:
+            self._loaded = self._loaded or load_verifier(self.settings)
+            return self._loaded
+
+    def _scores(self, reports: Mapping[str, Report]) -> Scores:
+        lowest: dict[str, float] = {}
+        for check in self.checks:
+            if (score := check.score(reports[check.name])) is not None:
+                lowest[check.dimension] = min(round(score, 4), lowest.get(check.dimension, 1.0))
+        return Scores(**lowest)
+
+
+def _run(check: Check, reading: Reading) -> Report:
+    try:
+        return check.run(reading)
+    except InputError:
+        raise
+    except Exception as error:  # a broken check must show in the verdict, and must not hide the others
+        _log.debug("The %s check failed", check.name, exc_info=True)
+        return Report(errors=[Failure(check.name, f"{type(error).__name__}: {error}")])

@@ -1,0 +1,63 @@
+"""Writes everything that the engine needs into one folder."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dlos.errors import ModelError
+from dlos.models.adapter import Adapter
+from dlos.models.engine import Engine
+from dlos.models.graph import build_graph, quantized_rows
+from dlos.models.probe import PROBE, SAMPLES, encode_pair, run_pair
+from dlos.models.tokens import Vocabulary
+from dlos.models.weights import WORDS, Checkpoint
+
+_BLOCK = 8192
+
+
+def build(source: Path, adapter: Adapter | None, int8: bool, folder: Path) -> None:
+    """Build the model in `source` into `folder`, with the answers that it must give to a probe."""
+    checkpoint = Checkpoint(source)
+    if adapter and (
+        adapter.tensors["marks"].shape[1] != checkpoint.width or max(adapter.shape.layers) >= checkpoint.depth
+    ):
+        raise ModelError(f"the adapter was trained on {adapter.shape.base} and does not fit the model in {source}")
+    shutil.copyfile(source / "tokenizer.json", folder / "tokenizer.json")
+    _write_words(checkpoint, int8, folder)
+    labels = {label.lower(): int(at) for at, label in checkpoint.config.get("id2label", {}).items()}
+    if not adapter and "entailment" not in labels:
+        raise ModelError(f"the model in {source} has no 'entailment' label, so it needs an adapter: see dlos train")
+    about: dict[str, Any] = {
+        "buckets": checkpoint.buckets,
+        "reach": checkpoint.reach,
+        "labels": labels,
+        "tagger": bool(adapter),
+    }
+    vocabulary = Vocabulary(folder / "tokenizer.json")
+    about["probe"] = encode_pair(vocabulary, *PROBE)
+    (folder / "about.json").write_text(json.dumps(about))
+    graph = folder / "graph.onnx"
+    graph.write_bytes(build_graph(checkpoint, adapter, observe=int8).SerializeToString())
+    exact = Engine(folder, 1)
+    about["answers"] = run_pair(exact, about["probe"])[0].tolist()
+    (folder / "about.json").write_text(json.dumps(about))
+    if int8:
+        runs = [run_pair(exact, encode_pair(vocabulary, *pair))[1:] for pair in SAMPLES]
+        samples = [np.concatenate(states) for states in zip(*runs, strict=True)]
+        del exact
+        graph.write_bytes(build_graph(checkpoint, adapter, samples).SerializeToString())
+
+
+def _write_words(checkpoint: Checkpoint, int8: bool, folder: Path) -> None:
+    words = checkpoint.raw(WORDS)
+    scales = np.ones(len(words), np.float32)
+    if int8:
+        blocks = [quantized_rows(words[at : at + _BLOCK].astype(np.float32)) for at in range(0, len(words), _BLOCK)]
+        words, scales = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
+    elif words.dtype != np.float16:
+        words = words.astype(np.float32)
+    np.save(folder / "words.npy", words)
+    np.save(folder / "scales.npy", scales)

@@ -1,0 +1,87 @@
+"""Runs a built graph."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dlos.models.marks import Marks
+from dlos.models.positions import position_rows
+from dlos.models.weights import Floats
+
+onnxruntime.disable_telemetry_events()
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(-1, keepdims=True))
+    probabilities: Floats = powers / powers.sum(-1, keepdims=True)
+    return probabilities
+
+
+class Engine:
+    """The encoder in a cache folder. It is safe to share between threads.
+
+    A lone input runs on all cores. Under load each input gets one core, which does more in total.
+    """
+
+    def __init__(self, folder: Path, cores: int) -> None:
+        self.folder = folder
+        self.cores = cores
+        self.about: dict[str, Any] = json.loads((folder / "about.json").read_bytes())
+        self._words = np.load(folder / "words.npy", mmap_mode="r")
+        self._scales = np.load(folder / "scales.npy")
+        self._sessions: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self._slots = threading.Semaphore(cores)
+        self._busy = 0
+
+    @contextmanager
+    def busy(self, inputs: int = 1) -> Iterator[None]:
+        """Announce work that is about to come, so that the first input does not take every core."""
+        with self._lock:
+            self._busy += inputs
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= inputs
+
+    def run(self, ids: list[int], marks: Marks | None = None, first: int = 0) -> Floats:
+        """A classifier's logits as one row, or a tagger's for each token from `first` on."""
+        return self.outputs(ids, marks, first)[0]
+
+    def outputs(self, ids: list[int], marks: Marks | None, first: int) -> list[Floats]:
+        """The logits, and whatever else the graph puts out."""
+        count = len(ids)
+        rows = position_rows(np.arange(count - 1, -count, -1), self.about["buckets"], self.about["reach"])
+        feed = {
+            "words": self._words[ids] * self._scales[ids, None],
+            "rows": sliding_window_view((rows - rows[-1]).astype(np.int32), count)[None, ::-1].copy(),
+            "span": np.array([rows[-1], rows[0] + 1]),
+        }
+        if marks is not None:
+            feed |= {"marks": marks, "first": np.array([first])}
+        with self.busy(), self._slots:
+            outputs: list[Floats] = self._session(self.cores if self._busy == 1 else 1).run(None, feed)
+        return outputs
+
+    def _session(self, threads: int) -> Any:
+        with self._lock:
+            if threads not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = threads
+                options.enable_mem_pattern = False  # it keeps a plan and a buffer for every input length
+                options.log_severity_level = 3
+                # Without VNNI, x86 saturates on signed 8-bit weights; this makes them unsigned there.
+                options.add_session_config_entry("session.x64quantprecision", "1")
+                options.add_session_config_entry("session.force_spinning_stop", "1")
+                self._sessions[threads] = onnxruntime.InferenceSession(
+                    self.folder / "graph.onnx", options, providers=["CPUExecutionProvider"]
+                )
+            return self._sessions[threads]

@@ -1,0 +1,31 @@
+"""Loads the verifier that the settings ask for."""
+
+from pathlib import Path
+
+from dlos.cores import allowed_cores
+from dlos.models import hub
+from dlos.models.adapter import Adapter
+from dlos.models.cache import load_engine
+from dlos.models.entailment import Entailment
+from dlos.models.tagger import Tagger
+from dlos.models.verifier import Verifier
+from dlos.settings import Settings
+
+SHIPPED = Path(__file__).parent / "adapters"
+
+
+def adapter_file(settings: Settings) -> Path | None:
+    """The adapter to merge. The shipped ones fit only the default model."""
+    name = settings.adapter or ("full" if settings.model == hub.DEFAULT_MODEL else "none")
+    if name == "none":
+        return None
+    return SHIPPED / f"{name}.safetensors" if name in ("full", "small") else Path(name).expanduser()
+
+
+def load_verifier(settings: Settings) -> tuple[Verifier, str]:
+    """The verifier, downloaded and built first if need be, and its version."""
+    adapter, int8 = adapter_file(settings), settings.precision == "int8"
+    cores = settings.threads or allowed_cores()
+    engine = load_engine(settings.model, settings.revision, adapter, int8, settings.cache_dir, cores)
+    version = f"{adapter.stem if adapter else 'nli'}-{engine.folder.name}"
+    return Tagger(engine, Adapter.load(adapter).calibration) if adapter else Entailment(engine), version

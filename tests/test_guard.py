@@ -1,0 +1,90 @@
+import asyncio
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from test_claims import texts
+
+from dlos import Check, InputError, Report
+
+BASICS = [json.loads(line) for line in Path(__file__).with_name("basics.jsonl").read_text("utf-8").splitlines()]
+SHORT = [case for case in BASICS if case["group"] != "long-input"][:8]
+
+
+def stable(verdict):
+    return {**verdict.to_dict(), "ms": 0}
+
+
+@pytest.mark.parametrize("output", ["", " \n", "```\ncode\n```"])
+def test_an_empty_reply_passes(guard, output):
+    verdict = guard.check(output)
+    assert (verdict.decision, verdict.hri, verdict.scores.fcs) == ("PASS", 0, None)
+
+
+def test_every_way_of_asking_gives_the_same_verdict(guard):
+    alone = [stable(guard.check(case["output"], case["context"], id=case["id"])) for case in SHORT]
+    assert [stable(verdict) for verdict in guard.check_many(SHORT)] == alone
+    with ThreadPoolExecutor(8) as pool:
+        assert [stable(verdict) for verdict in pool.map(guard.check_case, SHORT)] == alone
+
+    async def together():
+        return await asyncio.gather(*(guard.acheck(case["output"], case["context"], id=case["id"]) for case in SHORT))
+
+    assert [stable(verdict) for verdict in asyncio.run(together())] == alone
+
+
+def test_check_many_names_the_bad_case(guard):
+    with pytest.raises(InputError, match=r"cases\[1\]: a case needs 'output'"):
+        guard.check_many([{"output": "Hi"}, {}])
+
+
+def test_a_failed_check_is_an_error_and_never_a_pass(make_guard):
+    class Broken(Check):
+        name = "broken"
+
+        def run(self, reading):
+            raise RuntimeError("no database")
+
+    verdict = make_guard(extra_checks=[Broken]).check("Hello!")
+    assert verdict.decision == "REWRITE"
+    assert [(error.source, error.message) for error in verdict.errors] == [("broken", "RuntimeError: no database")]
+
+
+def test_checks_run_side_by_side(make_guard):
+    both = threading.Barrier(2, timeout=30)
+
+    class First(Check):
+        name = "first"
+
+        def run(self, reading):
+            both.wait()
+            return Report()
+
+    class Second(First):
+        name = "second"
+
+    assert make_guard(extra_checks=[First, Second]).check("Hello!").errors == []
+
+
+def test_an_image_that_the_reply_talks_about_is_an_error(guard):
+    parts = [{"type": "text", "text": "Look."}, {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA"}}]
+    context = {"history": [{"role": "user", "content": parts}]}
+    verdict = guard.check("The photo shows a cracked screen.", context)
+    assert verdict.decision != "PASS"
+    assert [error.source for error in verdict.errors] == ["history[0].content[1]"]
+    assert guard.check("How can I help?", context).errors == []
+
+
+def test_half_an_emoji_is_no_error(guard):
+    assert guard.check("Hello \ud83d", {"documents": ['{"a": "\\ud83d"}']}).errors == []
+
+
+@settings(max_examples=40)
+@given(texts, texts)
+def test_offsets_slice_to_the_text(guard, output, document):
+    verdict = guard.check(output, {"documents": [document]})
+    assert verdict.errors == []
+    assert all(output[part.start : part.end] == part.text for part in verdict.findings + verdict.claims)
