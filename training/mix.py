@@ -8,13 +8,16 @@ import json
 import random
 import re
 import sys
+from collections import defaultdict
+from difflib import SequenceMatcher
 from pathlib import Path
 
 # The share of each public set that a round trains on. Rule chains are left to the exact checks.
 SHARES = {
-    "written": 1, "ragtruth": 1, "citecheck": 1, "q2": 1, "decode": 1, "wice": 1, "summedits": 0.7,
-    "citod": 0.8, "sgd": 0.7, "crosswoz": 0.6, "begin": 0.4, "mtrag": 0.3, "gsm8k": 0.15, "prontoqa": 0,
+    "written": 1, "ragtruth": 0.6, "citecheck": 1, "q2": 1, "decode": 1, "wice": 1, "summedits": 0.7,
+    "citod": 0.6, "sgd": 0.5, "crosswoz": 0.4, "begin": 0.4, "mtrag": 0.3, "gsm8k": 0.15, "prontoqa": 0,
 }  # fmt: skip
+WORD = re.compile(r"[A-Za-z0-9]+|\S")
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
 
 
@@ -49,13 +52,38 @@ def with_codes(name, row):
     return {**row, "codes": ["phantom-action" if "constructed-success" in row["group"] else "record-conflict"]}
 
 
+def with_spans(row, sound):
+    """Where a faulty reply is a small edit of a sound one on the same context, the edit is the fault."""
+    if row["expected"] == "PASS" or row.get("spans"):
+        return row
+    words = list(WORD.finditer(row["output"]))
+    mine = [word[0].lower() for word in words]
+    twins = [SequenceMatcher(None, mine, WORD.findall(other.lower()), autojunk=False) for other in sound[key(row)]]
+    twins = [twin for twin in twins if twin.ratio() >= 0.6]
+    if not twins:
+        return row
+    # Sound replies are paraphrases of each other, so a word that any of them keeps in place is no fault.
+    kept = {at for twin in twins for start, _, size in twin.get_matching_blocks() for at in range(start, start + size)}
+    spans = [list(word.span()) for at, word in enumerate(words) if at not in kept]
+    return {**row, "spans": spans} if 0 < len(spans) <= max(3, len(words) // 4) else row
+
+
+def key(row):
+    return json.dumps(row["context"], sort_keys=True)
+
+
 def main(cases, out):
     shuffler = random.Random(0)
     mixed = []
     for name, share in SHARES.items():
         rows = read(cases / f"{name}.jsonl")
         write(out / "validation" / f"{name}.jsonl", [row for row in rows if is_validation(row)])
-        rows = [with_codes(name, row) for row in rows if not is_validation(row) and usable(name, row)]
+        sound = defaultdict(list)
+        for row in rows:
+            sound[key(row)] += [row["output"]] * (row["expected"] == "PASS")
+        rows = [
+            with_spans(with_codes(name, row), sound) for row in rows if not is_validation(row) and usable(name, row)
+        ]
         mixed += shuffler.sample(rows, round(len(rows) * share))
     write(out / "round1.jsonl", mixed)
 

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -109,21 +110,33 @@ class Guard:
 
     def check_case(self, data: Mapping[str, Any]) -> Verdict:
         """Check a case: a dict with `output`, and optionally `context`, `tool_calls` and `id`."""
-        limits = self.settings.limits
-        case = parse_case(data, limits)
-        verifier, model_version = self._verifier()
+        self.prepare()  # loading the model is not the case's time
         started = time.perf_counter()
-        reading = Reading(case, read_case(case, limits), verifier)
+        reading = self.read(data)
+        verdict = self.decide(reading, self.examine(reading))
+        return replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1))
+
+    def read(self, data: Mapping[str, Any]) -> Reading:
+        """The first step of a check: validate the case, and read its reply and context."""
+        case = parse_case(data, self.settings.limits)
+        return Reading(case, read_case(case, self.settings.limits), self._verifier()[0])
+
+    def examine(self, reading: Reading) -> dict[str, Report]:
+        """The second step: run the checks side by side. Returns each one's report by its name."""
         running = {check.name: self._pool.submit(_run, check, reading) for check in self.checks}
-        reports = combine({name: future.result() for name, future in running.items()})
+        return {name: future.result() for name, future in running.items()}
+
+    def decide(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:
+        """The last step: reconcile the reports and apply the policy."""
+        reports = combine(reports)
         candidates = [(name, candidate) for name, report in reports.items() for candidate in report.candidates]
         claims = [claim for report in reports.values() for claim in report.claims]
         errors = [error for report in reports.values() for error in report.errors]
         errors += unread(reading, (candidate for _, candidate in candidates))
         scores = self._scores(reports)
-        ruling = self.policy.rule(case.output, candidates, scores, claims, failed=bool(errors))
+        ruling = self.policy.rule(reading.case.output, candidates, scores, claims, failed=bool(errors))
         return Verdict(
-            id=case.id,
+            id=reading.case.id,
             decision=ruling.decision,
             hri=ruling.hri,
             scores=scores,
@@ -131,8 +144,8 @@ class Guard:
             claims=claims,
             state={name: value for report in reports.values() for name, value in report.state.items()},
             errors=errors,
-            versions=Versions(self.policy.version, model_version),
-            ms=round((time.perf_counter() - started) * 1000, 1),
+            versions=Versions(self.policy.version, self.prepare()),
+            ms=0.0,
         )
 
     def _verifier(self) -> tuple[Verifier, str]:
@@ -143,7 +156,7 @@ class Guard:
     def _scores(self, reports: Mapping[str, Report]) -> Scores:
         lowest: dict[str, float] = {}
         for check in self.checks:
-            if (score := check.score(reports[check.name])) is not None:
+            if check.name in reports and (score := check.score(reports[check.name])) is not None:
                 lowest[check.dimension] = min(round(score, 4), lowest.get(check.dimension, 1.0))
         return Scores(**lowest)
 

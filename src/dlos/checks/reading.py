@@ -7,7 +7,7 @@ from dlos.case import Case
 from dlos.checks.base import Candidate
 from dlos.checks.doubts import find_doubts
 from dlos.evidence.dossier import Dossier
-from dlos.models.verifier import Verifier
+from dlos.models.verifier import Judgement, Verifier
 from dlos.record import Call
 from dlos.record.build import read_call
 from dlos.types import Code
@@ -28,9 +28,9 @@ class Reading:
             read_call(call.function, f"tool_calls[{at}]", turn) for at, call in enumerate(case.tool_calls)
         ]
         """The tool calls that the reply proposes."""
-        self._dossier = dossier
+        self.dossier = dossier
         self._verifier = verifier
-        self._doubts: list[Candidate] | None = None
+        self._judged: tuple[list[Judgement], list[Candidate]] | None = None
         self._lock = threading.Lock()
 
     def doubts(self, codes: Collection[Code]) -> list[Candidate]:
@@ -38,8 +38,15 @@ class Reading:
 
         The model runs once, for the check that asks first. So do exact work before asking.
         """
+        return [doubt for doubt in self._judge()[1] if doubt.code in codes]
+
+    def judgements(self) -> list[Judgement]:
+        """The model's raw judgement of each claim."""
+        return self._judge()[0]
+
+    def _judge(self) -> tuple[list[Judgement], list[Candidate]]:
         with self._lock:
-            if self._doubts is None:
-                judgements = self._verifier.judge(self._dossier)
-                self._doubts = find_doubts(self._dossier, judgements, self._verifier.calibration)
-        return [doubt for doubt in self._doubts if doubt.code in codes]
+            if self._judged is None:
+                judgements = self._verifier.judge(self.dossier)
+                self._judged = judgements, find_doubts(self.dossier, judgements, self._verifier.calibration)
+            return self._judged

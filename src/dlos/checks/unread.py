@@ -9,7 +9,7 @@ from dlos.text import lexicon
 from dlos.text.script import fold
 from dlos.types import Failure
 
-_MEDIA = re.compile(lexicon.any_of(lexicon.words("media")).replace("(?![a-z])", "s?(?![a-z])"))
+_MEDIA = re.compile(lexicon.any_of(lexicon.words("media"), whole=False) + "s?(?![a-z])")
 
 
 def unread(reading: Reading, candidates: Iterable[Candidate]) -> list[Failure]:

@@ -1,5 +1,6 @@
 """`dlos prepare` and `dlos train`: the commands that make models."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -19,17 +20,27 @@ def prepare(config: Config = None, settings: Set = None) -> None:
 def train(
     cases: Annotated[list[Path], typer.Argument(help="Labelled cases in JSON Lines.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the adapter.")],
-    epochs: Annotated[float, typer.Option(min=0)] = 1.0,
-    rate: Annotated[float, typer.Option(min=0, help="The highest learning rate.")] = 8e-4,
+    start: Annotated[str, typer.Option(metavar="ADAPTER", help="Go on from full, small, a file or none.")] = "",
+    validation: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Held-out cases to fit confidences on. May repeat.")
+    ] = None,
+    layers: Annotated[str, typer.Option(metavar="0,2,5", help="Distil the start adapter into these layers.")] = "",
+    epochs: Annotated[float, typer.Option(min=0, help="With 0, only confidences are fitted.")] = 1.0,
+    rate: Annotated[float, typer.Option(min=0, help="The learning rate at the start.")] = 3e-4,
+    final_rate: Annotated[float, typer.Option(min=0, help="The learning rate at the end.")] = 0.0,
     seed: int = 0,
     config: Config = None,
     settings: Set = None,
 ) -> None:
-    """Train an adapter on labelled cases. Run it again to resume after a stop."""
+    """Train an adapter on labelled cases, by default on from the one in use. Run it again to resume."""
     if not find_spec("torch"):
         raise ConfigError("dlos train needs PyTorch: install the 'train' extra, as in pip install '.[train]'")
     from dlos.train import run
     from dlos.train.loop import Schedule
 
-    chosen = make_settings(config, settings)
-    run.train(cases, out, chosen.model, chosen.revision, Schedule(epochs, rate, seed=seed))
+    if not re.fullmatch(r"(\d+(,\d+)*)?", layers.replace(" ", "")):
+        raise ConfigError(f"--layers takes numbers with commas between, not {layers!r}")
+    chosen = make_settings(config, [*(settings or []), *([f"adapter={start}"] if start else [])])
+    kept = sorted({int(layer) for layer in layers.split(",") if layer})
+    run.train(cases, validation or [], out, chosen, Schedule(epochs, rate, final_rate, seed=seed), kept)
+    print(f"Wrote {out}. Use it with DLOS_ADAPTER={out}")

@@ -96,7 +96,7 @@ DATES = _readers(
     rf"\b(?P<month>{any_of(name for name in _MONTHS if len(name) > 4 and name != 'march')})",
     r"(?<=the )(?P<day>\d{1,2})(?:st|nd|rd|th)(?= of this| of next| *[,.?!]| *$| at\b| and\b| to\b| for\b)",
 )
-NAMED_DAYS = _readers(_named_day, rf"({any_of([*_WEEKDAYS, *_RELATIVE]).replace('(?![a-z])', '')})s?(?![a-z次])")
+NAMED_DAYS = _readers(_named_day, rf"({any_of([*_WEEKDAYS, *_RELATIVE], whole=False)})s?(?![a-z次])")
 TIMES = [
     *_readers(
         _time,

@@ -39,11 +39,15 @@ def positions(key: str) -> dict[str, int]:
     return {word: at for entry in entries(key) for at, names in enumerate(entry) for word in names.split()}
 
 
-def any_of(options: Iterable[str]) -> str:
-    """A pattern for the longest of the options that matches. Latin words match whole only."""
-    patterns = []
+def any_of(options: Iterable[str], whole: bool = True) -> str:
+    """A pattern for the longest of the options that matches. Latin words match `whole`, or at their start."""
+    # Branching on the first character spares the regex engine from trying every option everywhere.
+    branches: dict[str, list[str]] = {}
     for option in sorted(set(options), key=lambda option: (-len(option), option)):
-        before = "(?<![a-z])" if re.match("[a-z](?!')", option) else ""
-        after = "(?![a-z])" if re.match("[a-z]", option[-1]) else ""
-        patterns.append(before + re.escape(option) + after)
-    return f"(?:{'|'.join(patterns) or '(?!)'})"
+        before = "(?<![a-z].)" if re.match("[a-z](?!')", option) else ""
+        after = "(?![a-z])" if whole and re.match("[a-z]", option[-1]) else ""
+        branches.setdefault(re.escape(option[0]), []).append(before + re.escape(option[1:]) + after)
+    if not branches:
+        return "(?:(?!))"
+    alternatives = "|".join(f"{first}(?:{'|'.join(rests)})" for first, rests in branches.items())
+    return f"(?:(?=[{''.join(branches)}])(?:{alternatives}))"

@@ -21,11 +21,11 @@ _CHECKPOINT_SECONDS = 120
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """How long and how fast to train. The rate falls in a line to `final` times itself."""
+    """How long and how fast to train. The rate falls in a line to `final_rate`."""
 
     epochs: float = 1.0
-    rate: float = 1e-3
-    final: float = 0.0
+    rate: float = 3e-4
+    final_rate: float = 0.0
     batch: int = 8
     seed: int = 0
 
@@ -59,7 +59,7 @@ class Trainer:
         self.parameters = list(network.parameters())
         # The marks start from nothing and stand beside vectors of unit scale, so they move faster.
         rest = [parameter for parameter in self.parameters if parameter is not network.marks]
-        groups = [{"params": rest, "speed": 1.0}, {"params": [network.marks], "speed": 4.0}]
+        groups = [{"params": rest, "speed": 1.0}, {"params": [network.marks], "speed": 2.5}]
         self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
         self.step = 0
         if checkpoint.exists():
@@ -100,7 +100,8 @@ class Trainer:
         for parameter, parts in zip(self.parameters, zip(*gradients, strict=True), strict=True):
             parameter.grad = torch.stack(parts).mean(0)
         torch.nn.utils.clip_grad_norm_(self.parameters, 1.0)
-        fall = 1 - (1 - self.schedule.final) * self.step / steps
+        rate, final = self.schedule.rate, self.schedule.final_rate
+        now = min(rate - (rate - final) * self.step / steps, rate * (self.step + 1) / _WARM_UP_STEPS)
         for group in self.optimizer.param_groups:
-            group["lr"] = self.schedule.rate * group["speed"] * min(fall, (self.step + 1) / _WARM_UP_STEPS)
+            group["lr"] = now * group["speed"]
         self.optimizer.step()

@@ -1,5 +1,6 @@
 """The tagger in PyTorch: frozen DeBERTa weights with low-rank changes. `models/graph.py` is its twin."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,12 +53,32 @@ class _Attention(torch.autograd.Function):
         return through(by_score, key, as_keys), by_key, weights.mT @ grad, None, None, None
 
 
-class _Linear(nn.Module):
+class _Standardised(nn.Module):
+    """A map whose trained part sees its input with mean 0 and deviation 1 in every channel.
+
+    DeBERTa's states have a large part that all tokens share. Trained on raw, a low-rank change
+    mostly feeds that part, and drowns what tells tokens apart. Both factors fold into the adapter.
+    """
+
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(width), persistent=False)
+        self.register_buffer("spread", torch.ones(width), persistent=False)
+
+    def measure(self, inputs: Tensor) -> None:
+        deviation = inputs.float().std(0)
+        self.centre, self.spread = inputs.float().mean(0), deviation.clamp(min=deviation.quantile(0.75))
+
+
+class _Linear(_Standardised):
     weight: Tensor
     base_bias: Tensor
 
     def __init__(self, weight: Tensor, bias: Tensor, rank: int) -> None:
-        super().__init__()
+        super().__init__(weight.shape[1])
         self.register_buffer("weight", weight, persistent=False)
         self.register_buffer("base_bias", bias, persistent=False)
         self.rank = rank
@@ -70,7 +91,32 @@ class _Linear(nn.Module):
         if not self.rank:
             return functional.linear(x, self.weight, self.base_bias)
         out = functional.linear(x, self.weight, self.base_bias + self.bias.to(x.dtype))
-        return out.addmm_(x @ self.a.to(x.dtype).T, self.b.to(x.dtype).T)
+        a = self.a / self.spread
+        return out.addmm_(functional.linear(x, a.to(x.dtype), -(a @ self.centre).to(x.dtype)), self.b.to(x.dtype).T)
+
+    def folded(self) -> dict[str, Tensor]:
+        a = self.a / self.spread
+        return {"a": a, "b": self.b, "bias": self.bias - self.b @ (a @ self.centre)}
+
+    def unfold(self, a: Tensor, b: Tensor, bias: Tensor) -> None:
+        self.load_state_dict({"a": a * self.spread, "b": b, "bias": bias + b @ (a @ self.centre)})
+
+
+class _Head(_Standardised):
+    def __init__(self, width: int) -> None:
+        super().__init__(width)
+        self.weight = nn.Parameter(torch.zeros(1 + len(CODES), width))
+        self.bias = nn.Parameter(torch.tensor([3.5] + [0.0] * len(CODES)))  # most tokens are sound
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.linear((x.float() - self.centre) / self.spread, self.weight, self.bias)
+
+    def folded(self) -> dict[str, Tensor]:
+        weight = self.weight / self.spread
+        return {"weight": weight, "bias": self.bias - weight @ self.centre}
+
+    def unfold(self, weight: Tensor, bias: Tensor) -> None:
+        self.load_state_dict({"weight": weight * self.spread, "bias": bias + weight @ self.centre})
 
 
 class _Layer(nn.ModuleDict):
@@ -118,10 +164,7 @@ class Network(nn.Module):
             }
         )
         self.marks = nn.Parameter(torch.zeros(COLUMNS * PER_COLUMN, checkpoint.width))
-        self.head = nn.Linear(checkpoint.width, 1 + len(CODES))
-        with torch.no_grad():
-            self.head.weight.mul_(0.1)
-            self.head.bias.copy_(torch.tensor([4.0] + [0.0] * len(CODES)))  # most tokens are sound
+        self.head = _Head(checkpoint.width)
         self.to(device)
 
     def forward(self, ids: list[int], marks: Any, reply_start: int) -> Tensor:
@@ -134,22 +177,47 @@ class Network(nn.Module):
         rows = torch.from_numpy(position_rows(np.arange(1 - count, count), base.buckets, base.reach)).to(x.device)
         for at, layer in enumerate(self.layers.values()):
             if at == shape.frozen:
-                x = x + self.marks[torch.from_numpy(marks).to(x.device)].sum(1).to(x.dtype)
+                chosen = torch.from_numpy(marks).to(x.device)
+                x = x + (self.marks[chosen] * (chosen % PER_COLUMN > 0)[..., None]).sum(1).to(x.dtype)
             first = reply_start if at >= len(shape.layers) - shape.reply_only else 0
             start = first - first % _LENGTH_STEP
             out = layer(x, start, rows[start:], padding)
             x = torch.cat([x[:first], out[first - start :]]) if first else out
-        logits: Tensor = self.head(x[reply_start:-1].float())
+        logits: Tensor = self.head(x[reply_start:-1])
         return logits
 
+    def _trained(self) -> dict[str, _Linear | _Head]:
+        linear = {name: m for name, m in self.layers.named_modules() if isinstance(m, _Linear) and m.rank}
+        return {**linear, "head": self.head}
+
+    @torch.no_grad()
+    def begin(self, samples: Sequence[tuple[list[int], Any, int]], adapter: Adapter | None) -> None:
+        """Take over those of an adapter's weights that have a place here, and measure each map's inputs."""
+        maps = self._trained()
+        self._take(adapter.tensors if adapter else {})
+        tensors = self.adapter().tensors
+        seen: dict[nn.Module, list[Tensor]] = {module: [] for module in maps.values()}
+        hooks = [module.register_forward_pre_hook(lambda m, inputs: seen[m].append(inputs[0])) for module in seen]
+        for sample in samples:
+            self(*sample)
+        for hook, module in zip(hooks, maps.values(), strict=True):
+            hook.remove()
+            module.measure(torch.cat(seen[module]))
+        if adapter:
+            self._take(tensors)
+
+    def _take(self, tensors: Mapping[str, Any]) -> None:
+        given = {name: torch.from_numpy(tensor).to(self.like.device) for name, tensor in tensors.items()}
+        self.marks.copy_(given.get("marks", self.marks))
+        for name, module in self._trained().items():
+            if f"{name}.bias" in given:
+                module.unfold(**{part: given[f"{name}.{part}"] for part in module.folded()})
+
+    @torch.no_grad()
     def adapter(self) -> Adapter:
         """The trained weights."""
-        named = self.state_dict().items()
-        return Adapter(self.shape, {name.removeprefix("layers."): t.cpu().numpy().copy() for name, t in named})
-
-    def start_from(self, adapter: Adapter) -> None:
-        """Take over those of an adapter's weights that this network has a place for."""
-        with torch.no_grad():
-            for name, parameter in self.named_parameters():
-                if (tensor := adapter.tensors.get(name.removeprefix("layers."))) is not None:
-                    parameter.copy_(torch.from_numpy(tensor))
+        tensors = {
+            f"{name}.{part}": t for name, module in self._trained().items() for part, t in module.folded().items()
+        }
+        tensors["marks"] = self.marks
+        return Adapter(self.shape, {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()})
