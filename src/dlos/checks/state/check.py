@@ -1,0 +1,68 @@
+"""The state check: could the conversation be in the state that the reply asserts?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from dlos.checks.base import Candidate, Check, Clearance, Report
+from dlos.checks.reading import Reading
+from dlos.checks.state.actions import Judge
+from dlos.checks.state.assertions import FLOOR, Scales
+from dlos.checks.state.deeds import find_deeds
+from dlos.checks.state.model import load_model
+from dlos.checks.state.outcomes import read_attempts
+from dlos.checks.state.tracking import track
+from dlos.settings import Settings
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StateReport(Report):
+    """A report with the terms of the score."""
+
+    chances: Sequence[float] = ()
+    """For each state or action that the reply asserts, the chance that it holds."""
+
+
+class StateCheck(Check):
+    """Tracks the conversation's state, and holds the reply's assertions and claimed actions against it."""
+
+    name = "state"
+    dimension = "sas"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.model = load_model(settings.state_model)
+
+    def run(self, reading: Reading) -> Report:
+        attempts = read_attempts(reading.record, self.model.tools)
+        state = track(self.model, reading.record, attempts)
+        weighed = list(Scales(reading, self.model, state).weigh())
+        deeds = find_deeds(reading.reply, self.model.deeds)
+        on_deeds = list(Judge(reading, attempts, deeds).rulings()) if deeds else []
+        rulings = [*on_deeds, *(one.ruling for one in weighed if one.ruling)]
+        # One fault gets one finding: the failed call says most, and the lack of any source least.
+        proofs = sorted((r for r in rulings if isinstance(r, Candidate)), key=lambda proof: proof.code != "unsupported")
+        proofs.sort(key=lambda proof: proof.code == "phantom-action")
+        by_start = {proof.span.start: proof for proof in proofs}
+        chances = [one.chance for one in weighed]
+        asserted = {one.span.start for one in weighed}
+        chances += [
+            1 - ruling.confidence if isinstance(ruling, Candidate) else 1.0
+            for ruling in on_deeds
+            if ruling.span.start not in asserted or ruling is by_start.get(ruling.span.start)
+        ]
+        is_observed = bool(state.seen) or any(piece.role in ("state", "tool") for piece in reading.record.pieces)
+        doubts = reading.doubts(["phantom-action", "state-conflict"] if is_observed else ["phantom-action"])
+        return StateReport(
+            checked=len(chances),
+            candidates=[*(by_start[start] for start in sorted(by_start)), *doubts],
+            clearances=[ruling for ruling in rulings if isinstance(ruling, Clearance)],
+            state=state.report(self.model),
+            chances=chances,
+        )
+
+    def score(self, report: Report) -> float | None:
+        """The geometric mean of the chances of what the reply asserts, the model's standing doubts included."""
+        chances = [1 - candidate.confidence for candidate in report.candidates if candidate.hinges_on]
+        chances += report.chances if isinstance(report, StateReport) else []
+        return geometric_mean([max(chance, FLOOR) for chance in chances]) if chances else None
