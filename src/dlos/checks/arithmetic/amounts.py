@@ -1,0 +1,171 @@
+"""Judges an amount that the reply gives without writing out its calculation."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from math import inf, log2
+
+from dlos.checks.arithmetic.figures import Figure
+from dlos.checks.arithmetic.outcome import Outcome, written_like
+from dlos.checks.arithmetic.search import Search
+from dlos.checks.arithmetic.terms import Term, is_like, is_ratio
+from dlos.text.compare import rounds_to
+from dlos.text.derive import derivations
+from dlos.text.value import Value
+
+# Costs, in the bits of `search`.
+_SLACK = 1.5  # by how much a match may cost more than the figure's digits
+_PLAIN = 5.0  # the most that the intended calculation and the slip from it may cost
+_VETO = 11.0  # how far to look for a calculation that gives the figure, before calling it wrong
+_MARGIN = 1.0  # the intended calculation's lead over one with another result
+_DOUBT, _SURE = 1.5, 3.0  # the lead of a slip over a match that stops a clearance, and that makes a proof
+_UNEXPLAINED = 2.0
+_FAR, _FAR_FROM_RECORD = Decimal("0.4"), Decimal("0.25")
+
+CALCULATED = frozenset({"total", "difference", "remainder", "result"})
+_CONFIDENCE = 0.95
+
+
+def judge_amount(
+    target: Figure, operands: Sequence[Figure], sentence: frozenset[str], provable: bool
+) -> Outcome | None:
+    """The calculation that gives the figure, or else the one that it plainly should have come from."""
+    value = target.value
+    announced = bool(sentence & CALCULATED)
+    enough = _bits(value) + _SLACK
+    provable = provable and value.bound in ("exact", "about") and not (value.kind == "percent" and value.amount == 100)
+    if value.bound in ("at_most", "at_least") and not announced:  # a limit is more often set than calculated
+        enough -= _UNEXPLAINED
+    match: Term | None = None
+    slips: list[Term] = []
+    for term in Search(target, operands, announced).terms(max(enough, _VETO if provable else 0)):
+        if term.cost > max(enough, _PLAIN) and not slips:
+            break
+        if _gives(term, value):
+            match = term._replace(
+                cost=term.cost + _looseness(term.amount, value) + _UNEXPLAINED * _skips(term, target, operands)
+            )
+            break
+        if term.cost <= _PLAIN and (slip := _slip(term, value)) is not None and _is_plain(term, target, operands):
+            slips.append(term._replace(cost=term.cost + slip))
+    slips.sort(key=lambda term: term.cost)
+    lead = (match.cost if match else inf) - (slips[0].cost if slips else inf)
+    if match and match.cost <= enough and lead < _DOUBT:
+        return outcome(target, str(match), match.operands)
+    if not (provable and slips) or lead < _SURE or slips[0].cost > _PLAIN:
+        return None
+    best = slips[0]
+    if any(other.cost < best.cost + _MARGIN and other.amount != best.amount for other in slips):
+        return None
+    # Any one step from the sentence's own figures may be what was meant, unless the wording fixes the direction.
+    stated = [operand.value for operand in operands if not operand.tier]
+    if not match and not (is_ratio(target) and target.cues & {"rise", "fall"}) and any(derivations(value, stated)):
+        return None
+    return outcome(target, str(best), best.operands, written_like(best.amount, target.text, value.step, value.amount))
+
+
+def _skips(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
+    """Whether the calculation passes over a figure of its sentence, or takes another from the record in its place."""
+    used = {operand.value for operand in term.operands if not operand.piece and operand.value.end}
+    first = min((value.start for value in used), default=target.value.start)
+    amounts = {operand.value.amount for operand in term.operands}
+    fetched = [operand for operand in term.operands if operand.piece and not is_like(operand, target)]
+    for other in operands:
+        if other.tier or other.implied or other.value.amount in amounts or other.value.start > target.value.start:
+            continue
+        alike = other.value.kind == target.value.kind and is_like(other, target)
+        share = other.value.kind == "percent" and not is_ratio(target)
+        replaced = any(
+            operand.value.kind == other.value.kind != "number" and is_like(operand, other) for operand in fetched
+        )
+        if replaced or share or (alike and other.value.start > first):
+            return True
+    return False
+
+
+def _is_plain(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
+    """Whether the wording calls for this calculation, and leaves no figure of its sentence unexplained."""
+    stated = [operand for operand in term.operands if not operand.piece and operand.value.end]
+    if not stated or any(operand.implied and operand.value.end for operand in term.operands):
+        return False
+    if _skips(term, target, operands) or any(o.tier and o.value.start > target.value.start for o in stated):
+        return False
+    if (
+        any(o.value.start > target.value.start for o in stated)
+        and term.operation == "+"
+        and "parts" not in term.first.before
+    ):
+        return False
+    if term.operation != "−" and any(operand.value.bound not in ("exact", "at_most") for operand in term.operands):
+        return False
+    cued = target.cues
+    match term.operation:
+        case "+":
+            return "total" in cued
+        case "−":
+            return bool(cued & {"difference", "remainder"}) or (
+                "total" in cued and "deducted" in term.operands[-1].cues
+            )
+        case "×":
+            rate = any(operand.is_rate for operand in term.operands)
+            return rate and bool(cued & CALCULATED) and not term.first.piece
+        case "%" | "±%":
+            near = [operand for operand in stated if operand.value.kind == "percent"]
+            directed = term.operation == "%" or any(
+                f.cues & {*CALCULATED, "deducted"} or f.value.counter for f in (target, *near)
+            )
+            return bool(near) and directed and (not near[0].tier or bool(cued & CALCULATED))
+        case "ratio":
+            return is_ratio(target) and (len(stated) == 2 or "difference" in cued)
+    return False
+
+
+def outcome(
+    target: Figure, calculation: str, operands: Sequence[Figure], correction: str = "", confidence: float = _CONFIDENCE
+) -> Outcome:
+    """What a calculation over the operands makes of the figure."""
+    periods = [operand for operand in operands if operand.is_one_period and target.value.kind == "money"]
+    return Outcome(
+        span=target.value,
+        calculation=f"{calculation} = {correction or target.text}",
+        correction=correction,
+        confidence=confidence,
+        sources=list(dict.fromkeys(source for operand in operands for source in operand.sources)),
+        grounded=all(operand.grounded or operand in periods for operand in operands),
+        periods=[operand.value for operand in periods],
+    )
+
+
+def _bits(value: Value) -> float:
+    """How unlikely the figure is to be hit by chance. A round one is hit easily."""
+    assert value.amount is not None
+    digits = int("".join(map(str, value.amount.normalize().as_tuple().digits)))
+    return min(11.0, max(3.0, log2(digits) + 1 - (digits % 5 == 0)))
+
+
+def _gives(term: Term, value: Value) -> bool:
+    """Exactly, or honestly rounded. Only a division or a percentage calls for rounding unless the reply says so."""
+    assert value.amount is not None
+    if term.amount == value.amount:
+        return True
+    rounds = value.bound != "exact" or value.step > 1 or term.operation not in ("+", "−")
+    return rounds and abs(term.amount - value.amount) <= value.amount / 12 and rounds_to(term.amount, value)
+
+
+def _looseness(result: Decimal, value: Value) -> float:
+    """A rounding or a bound fits more results, and so shows less."""
+    return 0 if result == value.amount else 1 if value.bound == "exact" else 1.5
+
+
+def _slip(term: Term, value: Value) -> float | None:
+    """What it costs to take the figure for a slip of the result, or None if it is too far off to be one."""
+    assert value.amount is not None
+    result = term.amount
+    off = abs(result - value.amount) / max(result, value.amount)
+    if abs(result - value.amount) < value.step:
+        return None
+    if value.kind == "percent" and abs(result - value.amount) in (1, 10):
+        return 1.0
+    if value.amount in (result * 10, result / 10):
+        return 1.0
+    furthest = _FAR_FROM_RECORD if any(operand.piece for operand in term.operands) else _FAR
+    return float(off) * 5 if off <= furthest else None

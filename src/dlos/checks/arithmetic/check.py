@@ -1,0 +1,42 @@
+"""The arithmetic check: are the reply's calculations right?"""
+
+from dlos import Candidate, Check, Clearance, Evidence, Reading, Report
+from dlos.checks.arithmetic.judge import Judge
+from dlos.checks.messages import say
+from dlos.types import Code
+
+_CALCULATED: tuple[Code, ...] = ("miscalculation",)
+_TRUE: tuple[Code, ...] = ("miscalculation", "unsupported", "refuted", "record-conflict")
+
+
+class ArithmeticCheck(Check):
+    """Recomputes equations, totals, differences, percentages, conversions and dates."""
+
+    name = "arithmetic"
+    dimension = "fcs"
+
+    def run(self, reading: Reading) -> Report:
+        candidates, clearances = [], []
+        for outcome in Judge(reading).outcomes():
+            evidence = [Evidence("calculation", outcome.calculation), *outcome.sources]
+            if outcome.correction:
+                written = reading.reply.text[outcome.span.start : outcome.span.end]
+                message = say(
+                    "miscalculation", reading.reply.language, __package__, right=outcome.correction, written=written
+                )
+                candidates.append(
+                    Candidate(
+                        code="miscalculation",
+                        span=outcome.span,
+                        confidence=outcome.confidence,
+                        message=message,
+                        evidence=evidence,
+                        kind=outcome.kind,
+                    )
+                )
+            else:
+                codes = _TRUE if outcome.grounded else _CALCULATED
+                clearances += [
+                    Clearance(span=span, evidence=evidence, codes=codes) for span in (outcome.span, *outcome.periods)
+                ]
+        return Report(checked=len(candidates) + len(clearances), candidates=candidates, clearances=clearances)
