@@ -58,7 +58,9 @@ def judge_amount(
         return None
     # Any one step from the sentence's own figures may be what was meant, unless the wording fixes the direction.
     stated = [operand.value for operand in operands if not operand.tier]
-    if not match and not (is_ratio(target) and target.cues & {"rise", "fall"}) and any(derivations(value, stated)):
+    directed = is_ratio(target) and target.cues & {"rise", "fall"}
+    outweighed = match and not any(operand.piece for operand in best.operands)
+    if not (directed or outweighed) and any(derivations(value, stated)):
         return None
     return outcome(target, str(best), best.operands, written_like(best.amount, target.text, value.step, value.amount))
 
@@ -83,37 +85,34 @@ def _skips(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
 
 
 def _is_plain(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
-    """Whether the wording calls for this calculation, and leaves no figure of its sentence unexplained."""
+    """Whether the reply lays out the operands of this calculation, and its wording calls for it."""
     stated = [operand for operand in term.operands if not operand.piece and operand.value.end]
-    if not stated or any(operand.implied and operand.value.end for operand in term.operands):
+    later = [operand for operand in stated if operand.value.start > target.value.start]
+    if not stated or any(o.implied and o.value.end for o in term.operands) or any(o.tier for o in later):
         return False
-    if _skips(term, target, operands) or any(o.tier and o.value.start > target.value.start for o in stated):
-        return False
-    if (
-        any(o.value.start > target.value.start for o in stated)
-        and term.operation == "+"
-        and "parts" not in term.first.before
-    ):
+    if term.first in later and term.operation != "%" and "parts" not in term.first.before:
         return False
     if term.operation != "−" and any(operand.value.bound not in ("exact", "at_most") for operand in term.operands):
         return False
+    return _is_called_for(term, target, stated) and not _skips(term, target, operands)
+
+
+def _is_called_for(term: Term, target: Figure, stated: Sequence[Figure]) -> bool:
     cued = target.cues
+    laid_out = len(stated) > 1 or not stated[0].tier
     match term.operation:
         case "+":
-            return "total" in cued
+            return "total" in cued and laid_out
         case "−":
-            return bool(cued & {"difference", "remainder"}) or (
-                "total" in cued and "deducted" in term.operands[-1].cues
-            )
+            deducts = "total" in cued and "deducted" in term.operands[-1].cues
+            return laid_out and (deducts or bool(cued & {"difference", "remainder"}))
         case "×":
-            rate = any(operand.is_rate for operand in term.operands)
-            return rate and bool(cued & CALCULATED) and not term.first.piece
+            return any(o.is_rate for o in term.operands) and bool(cued & CALCULATED) and not term.first.piece
         case "%" | "±%":
-            near = [operand for operand in stated if operand.value.kind == "percent"]
-            directed = term.operation == "%" or any(
-                f.cues & {*CALCULATED, "deducted"} or f.value.counter for f in (target, *near)
-            )
-            return bool(near) and directed and (not near[0].tier or bool(cued & CALCULATED))
+            shares = [operand for operand in stated if operand.value.kind == "percent"]
+            directed = any(f.cues & {*CALCULATED, "deducted"} or f.value.counter for f in (target, *shares))
+            near = any(not share.tier or cued & CALCULATED for share in shares)
+            return near and (directed or term.operation == "%")
         case "ratio":
             return is_ratio(target) and (len(stated) == 2 or "difference" in cued)
     return False

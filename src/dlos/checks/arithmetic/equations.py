@@ -238,7 +238,8 @@ def _is_notation(left: Side, last: Token, reading: _Reading) -> bool:
         return False
     renamed = (last.unit, last.label) not in ((None, ""), (left[2].unit, left[2].label))
     result, claimed = abs(reading.result), abs(reading.claimed)
-    return renamed and not result < 2 * claimed < 4 * result
+    hours = last.unit == UNITS["hour"] and left[0].amount <= 24
+    return renamed and (hours or left[0].amount <= left[2].amount) and not result < 2 * claimed < 4 * result
 
 
 def _is_plain(left: Side, right: Side) -> bool:
