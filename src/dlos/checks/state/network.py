@@ -1,6 +1,6 @@
 """A dynamic Bayesian network over discrete variables, with exact filtering."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+_einsum: Callable[..., Array] = np.einsum  # its stubs lack the form that numbers the axes
 
 
 class Parent(NamedTuple):
@@ -60,7 +62,7 @@ class Network:
 
     def marginal(self, belief: Array, name: str) -> Array:
         """One variable's distribution."""
-        return np.asarray(np.einsum(belief, range(belief.ndim), [self.axes[name]]))
+        return _einsum(belief, range(belief.ndim), [self.axes[name]])
 
     def _advance(self, belief: Array, tables: Mapping[str, Array]) -> Array:
         """Multiply the tables in one by one, and sum each old value out as soon as no table needs it."""
@@ -77,5 +79,5 @@ class Network:
             needed = set(now).union(*labels[at + 1 :])
             own = labels[at]
             kept = sorted(needed & {*held, *own}) if at + 1 < len(moving) else now
-            belief, held = np.einsum(belief, held, tables[node.name], own, kept), kept
+            belief, held = _einsum(belief, held, tables[node.name], own, kept), kept
         return belief

@@ -1,5 +1,6 @@
 """What each tool call was for, and how it ended."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ from dlos.case import as_text
 from dlos.checks.state import verbs
 from dlos.checks.state.schema import Tool, key_of
 from dlos.checks.state.verbs import Actions, spelled
-from dlos.checks.state.words import listed, pattern
+from dlos.checks.state.words import is_stated, listed, pattern, phrase_around
 from dlos.record import Call, Piece, Record
 from dlos.text.script import fold
 from dlos.types import Evidence
@@ -24,6 +25,9 @@ _FLAGS, _ERRORS, _STATUSES, _NOTES, _WRAPPERS = (
 _OPENING = 160
 _QUOTED = 200
 _DEPTH = 3
+_BRIEF = 30
+_HTTP = re.compile(r"(?:http |(?=\d{3}$))([245]\d\d)\b")
+_SUCCEEDED = pattern("calls.succeeded")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,11 @@ class Attempt:
         return frozenset().union(*(piece.terms for piece in self.pieces if piece.role == "call"))
 
     @cached_property
+    def asked(self) -> str:
+        """The arguments, in a form to compare."""
+        return as_text(self.call.arguments)
+
+    @cached_property
     def text(self) -> str:
         return fold(" ".join(piece.text for piece in self.pieces))
 
@@ -80,9 +89,19 @@ def read_attempts(record: Record, declared: Mapping[str, Tool]) -> list[Attempt]
             attempts.append(Attempt(call, actions, is_lookup, "pending", Evidence(call.source, call.name), own))
             continue
         outcome, path, shown = _declared(call.result, tool) if tool and tool.success else _read(call.result, actions)
+        # A tool that is named for no action, and returns records with no word of success, looked them up.
+        is_lookup |= actions == {verbs.UNKNOWN} and outcome == "returned" and _has_records(call.result)
         evidence = Evidence(f"history[{call.result_turn}]{path}", f"{call.name}: {as_text(shown)[:_QUOTED]}")
         attempts.append(Attempt(call, actions, is_lookup, outcome, evidence, own + pieces.get(call.result_turn, [])))
     return attempts
+
+
+def _has_records(result: Any) -> bool:
+    return isinstance(result, list) or (isinstance(result, dict) and any(map(_is_nested, result.values())))
+
+
+def _is_nested(item: Any) -> bool:
+    return isinstance(item, dict | list)
 
 
 def _declared(result: Any, tool: Tool) -> Sign:
@@ -104,8 +123,29 @@ def _read(result: Any, actions: Actions) -> Sign:
     found = {sign[0]: sign for sign in reversed(signs)}
     if "failed" in found and "succeeded" in found and isinstance(result, list):
         return "unclear", "", result
+    if "pending" in found and _is_standing(found, actions):
+        return "unclear", "", result
+    if "pending" in found and "failed" in found and _is_action_flag(found["failed"]):
+        return found["pending"]  # "debited": false, because it waits
     order: tuple[Outcome, ...] = ("unclear", "failed", "pending", "succeeded")
     return next((found[outcome] for outcome in order if outcome in found), ("returned", "", result))
+
+
+def _is_standing(found: Mapping[Outcome, Sign], actions: Actions) -> bool:
+    """Whether a pending status may be that of the order, say, and not of what was done to it."""
+    shown = found["pending"][2]
+    status = spelled(as_text(next(iter(shown.values())) if isinstance(shown, dict) else shown))
+    is_change = bool(
+        actions & {"change", "remove"} and pattern("calls.standing").fullmatch(status.partition("(")[0].strip())
+    )
+    return "failed" not in found and (is_change or ("succeeded" in found and _is_action_flag(found["succeeded"])))
+
+
+def _is_action_flag(sign: Sign) -> bool:
+    shown = sign[2]
+    return isinstance(shown, dict) and all(
+        isinstance(item, bool) and spelled(str(key)) not in _FLAGS | _ERRORS | _STATUSES for key, item in shown.items()
+    )
 
 
 def _signs(data: Any, actions: Actions, path: str, depth: int) -> Iterator[Sign]:
@@ -128,36 +168,35 @@ def _field(key: str, item: Any, actions: Actions, is_first: bool) -> Outcome | N
         if not item or key_of(item) in ("0", "ok", "none", "null"):
             return None
         return "unclear" if key.startswith("fail") and item is not True else "failed"  # "failed": 2, of how many?
-    if isinstance(item, dict | list) or item is None:
+    if _is_nested(item) or item is None:
         return None
     if key in _STATUSES:
         return _status(item, actions)
     if key in _NOTES:  # a note may speak of anything, so only a short one counts
-        return _status(item, actions) if isinstance(item, str) and len(item.split()) <= 3 and len(item) < 30 else None
+        return _status(item, actions) if len(str(item)) < _BRIEF else None
     done = verbs.PAST.get(key) or verbs.CHINESE.get(key.removeprefix("已"))
-    is_flag = key in _FLAGS or (done and done & actions) or (is_first and key.endswith("ed") and " " not in key)
-    if is_flag and key_of(item) in ("0", "1"):
+    is_own = (done and done & actions) or (is_first and key.endswith("ed") and " " not in key)
+    if (key in _FLAGS and key_of(item) in ("0", "1")) or (is_own and isinstance(item, bool)):
         return "succeeded" if key_of(item) == "1" else "failed"
     return None
 
 
 def _status(status: Any, actions: Actions) -> Outcome | None:
-    if isinstance(status, bool):
-        return "succeeded" if status else "failed"
     text = pattern("calls.no_fault").sub("", spelled(as_text(status).strip()[:_OPENING]))
-    if text.isascii() and text.isdigit():
-        number = int(text)
-        return "failed" if 400 <= number < 600 else "pending" if number == 202 else None
+    if code := _HTTP.match(text):
+        return "failed" if code[1] >= "400" else "pending" if code[1] == "202" else "succeeded"
     if text in ("true", "false"):
         return "succeeded" if text == "true" else "failed"
     failed, pending = pattern("calls.failed").search(text), pattern("calls.pending").search(text)
-    done = pattern("calls.succeeded").search(text) or any(
-        (verbs.PAST.get(word) or verbs.CHINESE.get(word, frozenset())) & actions for word in verbs.words_of(text)
-    )
+    told = verbs.told_in(text)
+    done = [span for span, said in told if said & actions] + [m.span() for m in _SUCCEEDED.finditer(text)]
+    if any(not is_stated(text, *span) for span in done) and not (failed or pending):
+        return "failed" if len(text) < _BRIEF and pattern("grammar.denials").search(text) else "unclear"
     if failed and not (pending and pending.start() <= failed.start()):
-        # "Cancelled. The fee is not refundable" is no failure, and "already cancelled" leaves the deed done.
-        opens = failed.start() == 0 or (len(text) < 30 and not any(mark in text for mark in ",，;；。"))
-        return "failed" if opens or not done else "unclear"
+        # "Cancelled. The fee cannot be refunded" is no failure, but "payment failed" is.
+        opening = phrase_around(text, *failed.span()).start == 0 and ". " not in as_text(status)[: failed.start()]
+        recovered = any(match.start() > failed.end() for match in _SUCCEEDED.finditer(text)) and len(text) > 2 * _BRIEF
+        return "failed" if (opening or not (done or told)) and not recovered else "unclear"
     if pending:
-        return "unclear" if done and len(text) >= 30 else "pending"
+        return "unclear" if done and len(text) >= _BRIEF else "pending"
     return "succeeded" if done else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Generic, TypeVar
 
-from dlos.checks.state.words import is_stated, pattern
+from dlos.checks.state.words import is_stated, pattern, plain
 from dlos.text.reply import Claim, Reply
 from dlos.text.script import fold
 from dlos.types import Span
@@ -32,7 +32,7 @@ class Phrases(Generic[Meaning]):
             for anchor, phrase, meaning in self.entries
             if anchor in sentence
             for match in phrase.finditer(sentence)
-            if not any(pattern("grammar.hedges", "grammar.denials").search(_plain(gap)) for gap in match.groups())
+            if not any(pattern("grammar.hedges", "grammar.denials").search(plain(gap)) for gap in match.groups())
         ]
         matches.sort(key=lambda found: sum(map(len, found[0].groups())) - len(found[0][0]))
         kept: list[tuple[Span, Meaning]] = []
@@ -53,10 +53,6 @@ def folded_sentences(reply: Reply) -> Iterator[tuple[int, str, list[Claim]]]:
     """Each sentence of the reply: its offset, its folded text and its claims."""
     for span, claims in groupby(reply.claims, key=lambda claim: claim.sentence):
         yield span.start, fold(reply.prose[span.start : span.end]), list(claims)
-
-
-def _plain(gap: str) -> str:
-    return pattern("grammar.harmless").sub("", gap)
 
 
 def _whole(part: str) -> str:

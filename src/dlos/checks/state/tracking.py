@@ -12,6 +12,7 @@ from dlos.checks.state.network import Array, Network
 from dlos.checks.state.outcomes import Attempt
 from dlos.checks.state.schema import key_of
 from dlos.checks.state.verbs import spelled
+from dlos.checks.state.words import pattern, phrase_around
 from dlos.errors import InputError, unknown
 from dlos.record import Piece, Record
 from dlos.text.script import fold
@@ -40,6 +41,8 @@ class State:
     """The variables and slots that were observed."""
     sure: set[str] = field(default_factory=set)
     """The observed variables whose value was all but certain at some point of the last turn."""
+    read: set[int] = field(default_factory=set)
+    """The positions of the pieces that showed some variable's value."""
     tracked: list[str] = field(default_factory=list)
     """The variables of which anything is known, if only through another."""
 
@@ -119,6 +122,7 @@ def _filter(
             for name in network.axes:
                 for at, piece in _values(model, name, event):
                     belief, running = network.observe(belief, name, at), True
+                    state.read.add(piece.position)
                     state.seen[name] = Sighting(model.variables[name].values[at], piece.evidence, piece.turn)
     note_sure()
     state.chances |= {name: network.marginal(belief, name) for name in network.axes}
@@ -137,8 +141,13 @@ def _values(model: StateModel, name: str, event: Event) -> Iterator[tuple[int, P
     """The values of a variable that an event shows."""
     variable = model.variables[name]
     if isinstance(event, Piece) and not event.key:
-        phrases = model.telling if event.role == "user" else model.asserting
-        yield from ((at, event) for _, at in phrases[name].stated(fold(event.text)))
+        text = fold(event.text)
+        for words, at in (model.telling if event.role == "user" else model.asserting)[name].stated(text):
+            bygone = pattern("grammar.bygones").search(
+                text, phrase_around(text, words.start, words.end).start, words.start
+            )
+            if not (bygone or pattern("grammar.contrasts").search(text, words.end)):
+                yield at, event
         return
     for text, piece in _fields(event, [name, *variable.fields]):
         shown = key_of(spelled(text))

@@ -13,6 +13,8 @@ Actions = frozenset[str]
 _ACTIONS = TABLE["actions"]
 NAMES: Actions = frozenset(_ACTIONS)
 LOOSE: Actions = frozenset(name for name, action in _ACTIONS.items() if action.get("loose"))
+UNKNOWN = "?"
+"""What a tool does whose name has no known verb."""
 NEAR = {name: frozenset(action.get("near", "").split()) for name, action in _ACTIONS.items()}
 
 
@@ -27,6 +29,7 @@ def _meanings(*keys: str) -> dict[str, Actions]:
 PAST, CHINESE, NOUNS, _VERBS = _meanings("past"), _meanings("zh"), _meanings("nouns"), _meanings("verbs")
 _STEMS = {stem: names for word, names in (_VERBS | PAST).items() if word.isalpha() for stem in terms(word)}
 _LOOKUPS = frozenset(listed("calls.lookups"))
+_RECORDS = frozenset(listed("calls.records"))
 _THINGS = frozenset(listed("deeds.things"))
 _OBJECTS = {word: name for name, words in TABLE["objects"].items() for word in split(words)}
 _OBJECT = re.compile(either([*_OBJECTS, *(word + "s" for word in _OBJECTS)]))
@@ -53,9 +56,14 @@ def named_in(text: str) -> Actions:
     return _NONE.union(*(NOUNS.get(word) or as_verb(word) for word in words_of(text)))
 
 
-def without_actions(text: str) -> str:
-    """Folded text without the words that name an action or an object."""
-    return _WORD.sub(lambda word: " " if named_in(word[0]) else word[0], _OBJECT.sub(" ", text))
+def told_in(text: str) -> list[tuple[tuple[int, int], Actions]]:
+    """Each English past form and Chinese verb in folded text: where it is, and the actions that it names."""
+    return [(word.span(), told) for word in _WORD.finditer(text) if (told := PAST.get(word[0]) or CHINESE.get(word[0]))]
+
+
+def without(text: str, actions: Actions) -> str:
+    """Folded text without the words that name one of the actions, or an object."""
+    return _WORD.sub(lambda word: " " if named_in(word[0]) & actions else word[0], _OBJECT.sub(" ", text))
 
 
 def search_terms(action: str) -> set[str]:
@@ -84,11 +92,11 @@ def read_name(name: str) -> tuple[Actions, bool]:
     nouns = _NONE.union(*(NOUNS.get(word, _NONE) for word in words))
     verbs = [word for word in words if word in _LOOKUPS or (word not in NOUNS and as_verb(word))]
     if not verbs and words and words[0] in NOUNS and as_verb(words[0]):  # refund_order, but not order or orders
-        is_thing = words[0] in _THINGS and (len(words) == 1 or words[1] not in NOUNS)
-        return (nouns if words[0] in _THINGS else NOUNS[words[0]]), is_thing and len(words) == 1
+        return NOUNS[words[0]], len(words) == 1 and words[0].removesuffix("s") in _THINGS
     if not verbs:
-        return nouns, bool(words) and all(pattern("deeds.things").match(word.removesuffix("s")) for word in words)
+        return nouns | {UNKNOWN}, bool(words) and all(word.removesuffix("s") in _THINGS for word in words)
     actions = _NONE.union(*(as_verb(word) for word in verbs if word not in _LOOKUPS))
-    if verbs[0] in _LOOKUPS:
-        return actions | nouns, True
+    is_record = words[-1] in _RECORDS and not as_verb(verbs[0]) & (LOOSE - {"fix"})  # repair_status, not set_status
+    if verbs[0] in _LOOKUPS or is_record:
+        return (_NONE if pattern("calls.previews").search(text) else actions | nouns), True
     return (actions if actions - LOOSE else actions | nouns), False

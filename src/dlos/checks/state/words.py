@@ -47,7 +47,18 @@ def is_chinese(word: str) -> bool:
 
 @cache
 def _pause() -> re.Pattern[str]:
-    return re.compile(rf"[，；;：！!。—]|[,:](?!\d)|{pattern('grammar.pauses').pattern}")
+    return re.compile(rf"[，；;：！!。—]|[,:](?!\d)|(?<!ahead ){pattern('grammar.pauses').pattern}")
+
+
+@cache
+def _harmless() -> re.Pattern[str]:
+    month = pattern("grammar.months").pattern
+    return re.compile(rf"{pattern('grammar.harmless').pattern}|(?:(?<=\d )|(?<=\dth )){month}|{month}(?= \d)")
+
+
+def plain(text: str) -> str:
+    """Folded text with spaces for the words that only look like a hedge or a denial."""
+    return _harmless().sub(lambda match: " " * len(match[0]), text)
 
 
 def phrase_around(sentence: str, start: int, end: int) -> Span:
@@ -60,7 +71,7 @@ def phrase_around(sentence: str, start: int, end: int) -> Span:
 def is_stated(sentence: str, start: int, end: int) -> bool:
     """Whether these words of a folded sentence are not denied, hedged, supposed, asked or quoted."""
     phrase = phrase_around(sentence, start, end)
-    before = pattern("grammar.harmless").sub(lambda match: " " * len(match[0]), sentence[:start])
+    before = plain(sentence[:start])
     return not (
         pattern("grammar.conditions").search(before)
         or pattern("grammar.hedges", "grammar.denials").search(before, phrase.start)
