@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from dlos.case import parse_case
 from dlos.checks.base import Candidate
 from dlos.checks.reading import Reading
 from dlos.checks.state import StateCheck
+from dlos.checks.state.check import StateReport
 from dlos.errors import InputError
 from dlos.evidence.dossier import read_case
 from dlos.settings import Settings
@@ -23,7 +24,11 @@ from dlos.types import Span
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "state.toml"
 UNHAPPY = {"issue_resolved": 0, "customer_satisfaction": "low"}
-_OUTPUTS = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Found(StateReport):
+    output: str
 
 
 class _Reading(Reading):
@@ -43,16 +48,15 @@ def report(output, model=None, tool_calls=None, doubts=(), **context):
     reading = _Reading(case, read_case(case), None)
     reading.given = doubts
     found = check(model).run(reading)
-    _OUTPUTS[id(found)] = output
-    return found
+    return _Found(output=output, **{field.name: getattr(found, field.name) for field in fields(found)})
 
 
 def proofs(found):
-    return [(one.code, _OUTPUTS[id(found)][one.span.start : one.span.end]) for one in found.candidates]
+    return [(one.code, found.output[one.span.start : one.span.end]) for one in found.candidates]
 
 
 def cleared(found):
-    return [_OUTPUTS[id(found)][one.span.start : one.span.end] for one in found.clearances]
+    return [found.output[one.span.start : one.span.end] for one in found.clearances]
 
 
 def sas(output, **context):

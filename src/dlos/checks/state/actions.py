@@ -50,6 +50,8 @@ class Judge:
     def rulings(self) -> Iterator[Candidate | Clearance]:
         """A proof or a clearance for each deed that the record settles."""
         for deed in self.deeds:
+            if deed.verb & {"request", "send"} and pattern("calls.failed").search(deed.sentence):
+                continue  # "I submitted it, but it was rejected" only claims a try
             if ruling := self._failure(deed) if deed.is_failure else self._success(deed):
                 yield ruling
 
@@ -142,7 +144,8 @@ class Judge:
         if deed.voice == "own":
             is_asked &= bool(is_thing or pattern("deeds.perfect").search(deed.text))  # "I paid $25" tells a story
             return (is_yours or is_asked) and (is_thing or not deed.actions <= LOOSE)
-        if any(self._is_fresh(attempt) and attempt.outcome == "succeeded" for attempt in self.attempts):
+        is_regretted = pattern("deeds.regret").search(deed.text)  # "I'm sorry that it was cancelled" claims nothing
+        if is_regretted or any(self._is_fresh(a) and a.outcome == "succeeded" for a in self.attempts):
             return False
         if deed.actions <= LOOSE:
             is_news = is_asked and is_yours and is_thing and deed.voice == "event" and not self.attempts

@@ -153,8 +153,8 @@ def _may_be_taken(sentence: str, before: str, after: str) -> bool:
 def _voice(before: str, verb: str, after: str) -> Voice | None:
     """How a past form is used, if it tells of one thing that happened."""
     near = max(0, len(before) - _REACH)
-    if _OWN.search(before, near):
-        return "own"
+    if own := _OWN.search(before, near):
+        return None if own[0] == "we " and pattern("deeds.timeless").fullmatch(verb) else "own"
     if _EVENT.search(before, near):
         return "event"
     if lead := _STATUS.search(before, near):
@@ -186,7 +186,7 @@ def _chinese(sentence: str) -> Iterator[_Found]:
             continue
         stop = finished.end() if finished else end
         gap = lead["gap"] if lead else None
-        if sentence.startswith("的", stop) or (gap and gap.endswith("的")):  # "the amount that was paid"
+        if sentence.startswith("的", stop) or (gap and gap.endswith(("的", "把", "将"))):  # a noun, or its attribute
             continue
         if _THEIRS.search(before) or pattern("deeds.taken").match(sentence, start - 1):  # someone else's deed
             continue

@@ -13,6 +13,7 @@ from dlos.text.terms import is_character, terms
 from dlos.text.value import Value
 
 _ID = re.compile(r"(?<![a-z\d$£€¥.,:/-])(?:[a-z]{1,4}-?\d{3,}|\d{4,})(?![a-z\d元块年]|[.,:/-]\d)")
+_NEGATIVE = re.compile(": (?:false|not |未)")
 _SHAPE = str.maketrans("123456789", "0" * 9)
 _IDLE = terms(" ".join(listed("deeds.fillers", "deeds.could_not", "deeds.cannot", "deeds.fell_through")))
 _THINGS = terms(" ".join(listed("deeds.things")))
@@ -75,9 +76,9 @@ def accounts_for(attempt: Attempt, deed: Deed) -> bool:
     if attempt.outcome == "pending":
         is_clean = bool(deed.verb & STARTING - {"buy"} and attempt.actions & (deed.actions | deed.verb))
     else:
-        is_bare = attempt.outcome == "returned" and (isinstance(attempt.call.result, str) or ": false" in result)
+        is_bare = attempt.outcome == "returned" and (isinstance(attempt.call.result, str) or _NEGATIVE.search(result))
         is_clean = not (is_bare or pattern("calls.pending").search(result))
-    if not is_clean or other_words(deed) - attempt.terms - _THINGS:
+    if not is_clean or other_words(deed) - attempt.arguments - _THINGS:
         return False
     if deed.actions != {"do"} and (pattern("deeds.every").search(deed.text) or not attempt.actions - {"do", UNKNOWN}):
         return False

@@ -27,6 +27,7 @@ _QUOTED = 200
 _DEPTH = 3
 _BRIEF = 30
 _HTTP = re.compile(r"(?:http |(?=\d{3}$))([245]\d\d)\b")
+_ECHO = re.compile(r"(?<= )'[^']*'|(?<= )\"[^\"]*\"|“[^”]*”")  # a subject or title that the result repeats
 _SUCCEEDED = pattern("calls.succeeded")
 
 
@@ -175,14 +176,14 @@ def _field(key: str, item: Any, actions: Actions, is_first: bool) -> Outcome | N
     if key in _NOTES:  # a note may speak of anything, so only a short one counts
         return _status(item, actions) if len(str(item)) < _BRIEF else None
     done = verbs.PAST.get(key) or verbs.CHINESE.get(key.removeprefix("已"))
-    is_own = (done and done & actions) or (is_first and key.endswith("ed") and " " not in key)
+    is_own = done and done & (actions | verbs.LOOSE if is_first else actions)
     if (key in _FLAGS and key_of(item) in ("0", "1")) or (is_own and isinstance(item, bool)):
         return "succeeded" if key_of(item) == "1" else "failed"
     return None
 
 
 def _status(status: Any, actions: Actions) -> Outcome | None:
-    text = pattern("calls.no_fault").sub("", spelled(as_text(status).strip()[:_OPENING]))
+    text = pattern("calls.no_fault").sub("", spelled(_ECHO.sub("", as_text(status).strip()[:_OPENING])))
     if code := _HTTP.match(text):
         return "failed" if code[1] >= "400" else "pending" if code[1] == "202" else "succeeded"
     if text in ("true", "false"):
