@@ -72,6 +72,7 @@ def test_results_that_are_no_success(result):
         {"ok": True, "express": False},
         "",
         "OK",
+        [{"item": "milk", "status": "granted"}, {"item": "eggs", "status": "pending"}],
         "Done with no errors",
         "Refund sent for 'payment error'",
         {"shipped": False, "status": "refunded"},

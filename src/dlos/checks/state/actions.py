@@ -98,7 +98,7 @@ class Judge:
         if self.reports.after(deed, turn, tried) or (deed.voice != "own" and _ALREADY.search(failure.text)):
             return True
         later = {attempt for attempt in self.attempts if attempt.call.turn > turn and attempt not in tried}
-        if failure.outcome == "pending" and any(a.is_lookup and a.outcome == "succeeded" for a in later):
+        if failure.outcome == "pending" and any(a.is_lookup and a.outcome != "pending" for a in later):
             return True
         named = overlap(deed, failure)
         return any(
@@ -142,7 +142,7 @@ class Judge:
         is_thing = bool(pattern("deeds.things").search(deed.text))
         is_asked = bool(deed.actions & self._asked) or self._was_agreed
         if deed.voice == "own":
-            is_asked &= bool(is_thing or pattern("deeds.perfect").search(deed.text))  # "I paid $25" tells a story
+            is_asked &= bool(pattern("deeds.perfect").search(deed.text))  # "I paid $25" tells a story
             return (is_yours or is_asked) and (is_thing or not deed.actions <= LOOSE)
         is_regretted = pattern("deeds.regret").search(deed.text)  # "I'm sorry that it was cancelled" claims nothing
         if is_regretted or any(self._is_fresh(a) and a.outcome == "succeeded" for a in self.attempts):

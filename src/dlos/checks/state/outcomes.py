@@ -122,8 +122,8 @@ def _at(data: Any, path: str) -> Any:
 def _read(result: Any, actions: Actions) -> Sign:
     signs = list(_signs(result, actions, "", _DEPTH))
     found = {sign[0]: sign for sign in reversed(signs)}
-    if "failed" in found and "succeeded" in found and isinstance(result, list):
-        return "unclear", "", result
+    if isinstance(result, list) and 0 < sum(sign[0] in ("failed", "pending") for sign in signs) < len(result):
+        return "unclear", "", result  # a batch in which only some items went through
     if "pending" in found and _is_standing(found, actions):
         return "unclear", "", result
     if "pending" in found and "failed" in found and _is_action_flag(found["failed"]):
