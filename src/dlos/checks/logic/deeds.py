@@ -1,0 +1,144 @@
+"""Holds what the reply does against the rules: the calls that it proposes, and the amounts that it offers."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from dlos.checks.logic.fields import arguments_of, object_of, read_field
+from dlos.checks.logic.formulas import (
+    CAN,
+    FALSE,
+    TRUE,
+    Atom,
+    Formula,
+    Leaf,
+    Premise,
+    Words,
+    as_literal,
+    leaves,
+    mapped,
+    negated,
+)
+from dlos.checks.logic.limits import APPROVAL, LIGHT, LOOKUPS, Limit, amounts_of, is_approved, offered
+from dlos.checks.logic.literals import SWITCHES
+from dlos.checks.logic.memory import Memory
+from dlos.checks.logic.rulebook import Ban, Rulebook, tool_key
+from dlos.checks.logic.statements import split_clauses
+from dlos.checks.logic.theory import Prover, Theory
+from dlos.checks.logic.tokens import Token, Tokens, find, words_of
+from dlos.checks.reading import Reading
+from dlos.record import Call, Piece
+from dlos.record.flatten import in_words
+from dlos.types import Evidence
+
+
+class Deeds:
+    """Judges the deeds of one reply."""
+
+    def __init__(
+        self, reading: Reading, book: Rulebook, memory: Memory, theories: Sequence[Theory], prover: Prover
+    ) -> None:
+        self.reading, self.book, self.memory = reading, book, memory
+        self.theories, self.prover = theories, prover
+
+    def against_call(self, call: Call, max_depth: int) -> list[Evidence]:
+        """The rule that the call breaks and the facts that make it apply, or nothing."""
+        arguments = arguments_of(call, max_depth)
+        for ban in self.book.bans.get(tool_key(call.name), ()):
+            if (proof := self._banned(ban, call, arguments)) is not None:
+                return [ban.evidence, *proof]
+        name = words_of(in_words(call.name))
+        if not name or LOOKUPS.intersection(name):
+            return []
+        verb = next((word for word in name if word not in LIGHT), "")
+        words = {*name, *(word for piece in arguments for word in words_of(piece.key))}
+        for limit in self._limits(name):
+            named = verb in limit.action and set(limit.action) <= words  # `cancel_refund` refunds nothing
+            passed = named and limit.is_passed_by(amounts_of(arguments, limit))
+            if passed and self._binds(limit):
+                return [limit.evidence]
+        for atom in _as_claims(name):
+            core = self.prover.refute(atom, self.theories)
+            if core and any(premise.rule and premise.role != "library" for premise in core):
+                return [premise.evidence for premise in core]
+        return []
+
+    def against_offers(self, tokens: Tokens) -> Iterator[tuple[list[Token], Token, Limit]]:
+        """Each clause of a sentence that offers more than a limit allows, with the value and the limit."""
+        if not (self.book.limits or self.memory.limits) or find(tokens, "if", "only_if", "scope") is not None:
+            return
+        for clause in split_clauses(tokens):
+            for limit in self._limits(tuple(token.word for token in clause)):
+                if (values := offered(clause, limit)) and self._binds(limit) and not self._awaits_approval:
+                    yield clause, values[0], limit
+                    break
+
+    def _limits(self, words: Words) -> Iterator[Limit]:
+        for word in dict.fromkeys(words):
+            yield from self.book.limits.get(word, ())
+            yield from self.memory.limits.get(word, ())
+
+    def _binds(self, limit: Limit) -> bool:
+        """Whether nothing in the context lifts the limit: an approval, or a higher figure for some cases."""
+        if limit.liftable and self._approved:
+            return False
+        if limit.value is None or limit.liftable:
+            return True
+        return not any(
+            limit.action[-1] in words_of(piece.text) and limit.is_passed_by(v for v in piece.values if v.unit)
+            for piece in self._figures
+        )
+
+    @cached_property
+    def _figures(self) -> list[Piece]:
+        bounded = (piece for piece in self.reading.record.pieces if piece.role in ("system", "fact"))
+        return [piece for piece in bounded if any(value.bound in ("at_most", "below") for value in piece.values)]
+
+    @cached_property
+    def _approved(self) -> bool:
+        pieces = self.reading.record.pieces
+        return is_approved(
+            piece for piece in pieces if piece.rank == 3 and piece.position not in self.memory.rule_pieces
+        )
+
+    @cached_property
+    def _awaits_approval(self) -> bool:
+        return any(APPROVAL in words_of(claim.text) for claim in self.reading.reply.claims)
+
+    def _banned(self, ban: Ban, call: Call, arguments: Sequence[Piece]) -> list[Evidence] | None:
+        given = Theory()
+        texts: dict[Words, set[Formula]] = {}
+        for piece in arguments:
+            for subject, formula in read_field(piece, object_of(call.name)[-1:]):
+                given.add(Premise(formula, "call", piece.evidence))
+                if (literal := as_literal(formula)) and isinstance(literal[0], Atom):
+                    texts.setdefault(subject, set()).add(literal[0])
+
+        def closed(leaf: Leaf) -> Formula:  # an argument has the value that it is given, and no other
+            subjects = (leaf.words[:cut] for cut in range(1, len(leaf.words)))
+            other = isinstance(leaf, Atom) and not given.knows(leaf.words) and any(s in texts for s in subjects)
+            return FALSE if other else leaf
+
+        proof = self._proof(mapped(ban.condition, closed), given)
+        return None if proof is None or self._proof(mapped(ban.exception, closed), given) is not None else proof
+
+    def _proof(self, formula: Formula, given: Theory) -> list[Evidence] | None:
+        """What proves the formula. An argument outranks a result's field of the same name."""
+        if formula in (TRUE, FALSE):
+            return [] if formula == TRUE else None
+        own = {leaf.words for leaf, _ in leaves(formula) if given.knows(leaf.words)}
+        theories = [given, *(theory.without(own) for theory in self.theories)]
+        core = self.prover.refute(negated(formula), theories)
+        if core is None:
+            return [] if self.prover.clash(negated(formula), []) is not None else None
+        return [premise.evidence for premise in core]
+
+
+def _as_claims(name: Words) -> Iterator[Atom]:
+    """`cancel_order` as "can cancel the order" and "the order can be cancelled"."""
+    if any(word in SWITCHES for word in name):
+        name = tuple(sorted(name, key=lambda word: word in SWITCHES))
+        yield Atom(name)
+    plain = tuple(word for word in name if word not in LIGHT)
+    for words in dict.fromkeys([name, name[1:] + name[:1], plain]):
+        if words:
+            yield Atom((*words, CAN))
