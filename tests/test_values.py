@@ -39,6 +39,7 @@ def one(text):
         ("$1,200.50", "money", "1200.5", "USD", "exact"),
         ("$5 a month", "money", "5", "USD", "exact"),
         ("€2.5M", "money", "2500000", "EUR", "exact"),
+        ("a $59 fee", "money", "59", "USD", "exact"),
         ("half an hour", "duration", "0.5", "hour", "exact"),
         ("a 30-day trial", "duration", "30", "day", "exact"),
         ("-5°C", "quantity", "-5", "celsius", "exact"),
@@ -131,6 +132,7 @@ def test_relative_days_need_today():
         ("407元", "329元和88元", False),
         ("$160", "$200 and 20%", True),
         ("3月15日", "3月8日，7天", True),
+        ("2025-01-04", "2024-12-28, 7 days", True),
     ],
 )
 def test_derivations(claim, given_values, derived):

@@ -1,4 +1,4 @@
-"""Splits the labelled cases into training and validation rows, and mixes them for a round of training.
+"""Splits the labelled cases into training and validation rows, and mixes them for each round of training.
 
 python training/mix.py CASES/train runs
 """
@@ -8,16 +8,30 @@ import json
 import random
 import re
 import sys
-from collections import defaultdict
-from difflib import SequenceMatcher
 from pathlib import Path
 
-# The share of each public set that a round trains on. Rule chains are left to the exact checks.
+from derived import derive
+from labels import relabelled
+from scenes import cases_in
+
+# The share of each set that the first and the second round train on, and how many faulty twins of its
+# sound rows the second adds. Rule chains are left to the exact checks.
 SHARES = {
-    "written": 1, "ragtruth": 0.6, "citecheck": 1, "q2": 1, "decode": 1, "wice": 1, "summedits": 0.7,
-    "citod": 0.6, "sgd": 0.5, "crosswoz": 0.4, "begin": 0.4, "mtrag": 0.3, "gsm8k": 0.15, "prontoqa": 0,
-}  # fmt: skip
-WORD = re.compile(r"[A-Za-z0-9]+|\S")
+    "written": (1, 1, 0),
+    "ragtruth": (0.6, 0.9, 0),
+    "citecheck": (1, 0.6, 100),
+    "q2": (1, 1, 80),
+    "decode": (1, 1, 0),
+    "wice": (1, 0.8, 30),
+    "summedits": (0.7, 0.7, 50),
+    "citod": (0.6, 0.8, 150),
+    "sgd": (0.5, 0.6, 80),
+    "crosswoz": (0.4, 0.6, 100),
+    "begin": (0.4, 0.3, 60),
+    "mtrag": (0.3, 0.3, 0),
+    "gsm8k": (0.15, 0.2, 0),
+    "prontoqa": (0, 0, 0),
+}
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
 
 
@@ -30,12 +44,15 @@ def write(path, rows):
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8")
 
 
-def is_validation(row):
-    """One context in eight is held out, so that no document or conversation is on both sides."""
-    context = row["context"]
-    opening = [message for message in context.get("history", [])[:1] if len(message["content"] or "") > 5]
-    source = context.get("documents") or opening or context
-    return hashlib.sha256(json.dumps(source, sort_keys=True).encode()).digest()[0] % 8 == 0
+def split(rows, one_in):
+    """Training and validation rows, with no document or conversation on both sides."""
+    sides = [], []
+    for row in rows:
+        context = row["context"]
+        opening = [message for message in context.get("history", [])[:1] if len(message["content"] or "") > 5]
+        source = json.dumps(context.get("documents") or opening or context, sort_keys=True)
+        sides[hashlib.sha256(source.encode()).digest()[0] % one_in == 0].append(row)
+    return sides
 
 
 def usable(name, row):
@@ -45,47 +62,29 @@ def usable(name, row):
     return name not in ("gsm8k", "mtrag") and not (name == "begin" and PERSONAL.search(row["output"]))
 
 
-def with_codes(name, row):
-    """The dialogue sets say how a row was made faulty, which gives its finding code."""
-    if row["expected"] == "PASS" or name not in ("sgd", "crosswoz", "citod", "decode"):
-        return row
-    return {**row, "codes": ["phantom-action" if "constructed-success" in row["group"] else "record-conflict"]}
-
-
-def with_spans(row, sound):
-    """Where a faulty reply is a small edit of a sound one on the same context, the edit is the fault."""
-    if row["expected"] == "PASS" or row.get("spans"):
-        return row
-    words = list(WORD.finditer(row["output"]))
-    mine = [word[0].lower() for word in words]
-    twins = [SequenceMatcher(None, mine, WORD.findall(other.lower()), autojunk=False) for other in sound[key(row)]]
-    twins = [twin for twin in twins if twin.ratio() >= 0.6]
-    if not twins:
-        return row
-    # Sound replies are paraphrases of each other, so a word that any of them keeps in place is no fault.
-    kept = {at for twin in twins for start, _, size in twin.get_matching_blocks() for at in range(start, start + size)}
-    spans = [list(word.span()) for at, word in enumerate(words) if at not in kept]
-    return {**row, "spans": spans} if 0 < len(spans) <= max(3, len(words) // 4) else row
-
-
-def key(row):
-    return json.dumps(row["context"], sort_keys=True)
-
-
 def main(cases, out):
-    shuffler = random.Random(0)
-    mixed = []
-    for name, share in SHARES.items():
-        rows = read(cases / f"{name}.jsonl")
-        write(out / "validation" / f"{name}.jsonl", [row for row in rows if is_validation(row)])
-        sound = defaultdict(list)
-        for row in rows:
-            sound[key(row)] += [row["output"]] * (row["expected"] == "PASS")
-        rows = [
-            with_spans(with_codes(name, row), sound) for row in rows if not is_validation(row) and usable(name, row)
-        ]
-        mixed += shuffler.sample(rows, round(len(rows) * share))
-    write(out / "round1.jsonl", mixed)
+    first_chance, chance = random.Random(0), random.Random(1)
+    first, second, calibration = [], [], []
+    for name, (first_share, second_share, twins) in SHARES.items():
+        rows, held_out = split(read(cases / f"{name}.jsonl"), 8)
+        write(out / "validation" / f"{name}.jsonl", held_out)
+        if first_share >= 0.5 or name == "crosswoz":
+            calibration += chance.sample(held_out, min(len(held_out), 200 if name == "written" else 70))
+        rows = relabelled(name, [row for row in rows if usable(name, row)])
+        seen = first_chance.sample(rows, round(len(rows) * first_share))
+        first += seen
+        seen_ids = {row["id"] for row in seen}
+        unseen_first = sorted(chance.sample(rows, len(rows)), key=lambda row: row["id"] in seen_ids)
+        second += unseen_first[: round(len(rows) * second_share)]
+        derived = (derive(row, chance) for row in unseen_first if twins and row["expected"] == "PASS")
+        second += [row for _, row in zip(range(twins), filter(None, derived), strict=False)]
+    files = sorted(Path(__file__).with_name("written").glob("*.jsonl.gz"))
+    rows, held_out = split([case for file in files for case in cases_in(file)], 16)
+    second += rows
+    write(out / "validation" / "scenes.jsonl", held_out)
+    write(out / "calibration.jsonl", calibration + chance.sample(held_out, min(len(held_out), 400)))
+    write(out / "round1.jsonl", first)
+    write(out / "round2.jsonl", second)
 
 
 if __name__ == "__main__":

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dlos.checks.base import Candidate, Check, Clearance, Report
+    from dlos.checks.messages import say
     from dlos.checks.reading import Reading
     from dlos.errors import ConfigError, DlosError, InputError, ModelError
     from dlos.guard import Guard
     from dlos.settings import Settings
-    from dlos.types import Evidence, Finding, Verdict
+    from dlos.types import Code, Evidence, Finding, Span, ValueKind, Verdict
 
 __all__ = [
     "Candidate",
     "Check",
     "Clearance",
+    "Code",
     "ConfigError",
     "DlosError",
     "Evidence",
@@ -25,10 +27,13 @@ __all__ = [
     "Reading",
     "Report",
     "Settings",
+    "Span",
+    "ValueKind",
     "Verdict",
+    "say",
 ]
 
-_MODULES = ("errors", "types", "settings", "checks.base", "checks.reading", "guard")
+_MODULES = ("errors", "types", "settings", "checks.base", "checks.messages", "checks.reading", "guard")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,9 +10,10 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 
 from dlos.case import Limits
 from dlos.errors import ConfigError, InputError, describe, unknown
-from dlos.models.hub import DEFAULT_MODEL
 from dlos.rows import parse_json
 from dlos.types import CODES, VALUE_KINDS, Decision
+
+DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 _Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)

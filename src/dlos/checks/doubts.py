@@ -26,6 +26,8 @@ _WITNESSES: dict[Code, tuple[Role, ...]] = {
 _ABOUT_THE_RECORD: frozenset[Code] = frozenset(
     {"record-conflict", "rule-violation", "phantom-action", "state-conflict"}
 )
+# With no tool in sight nothing says that a deed was not done, and with no state there is only the record.
+_STAND_INS: dict[Code, Code] = {"phantom-action": "unsupported", "state-conflict": "record-conflict"}
 
 
 def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapping[str, float]) -> list[Candidate]:
@@ -35,6 +37,8 @@ def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapp
     possible = {code for code in CODES if code not in _WITNESSES or roles.intersection(_WITNESSES[code])}
     if not (dossier.record.calls or dossier.record.tools):
         possible.remove("phantom-action")
+    if "state" not in roles:
+        possible.discard("state-conflict")
     doubts = []
     for judgement in judgements:
         alignments = aligned.get(judgement.claim.start, [])
@@ -47,8 +51,10 @@ def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapp
 def _code(judgement: Judgement, possible: set[Code]) -> Code:
     """First whether the fault is against the record or the sources, as that matters most; then which."""
     chances = {code: chance for code, chance in judgement.codes.items() if code in possible}
-    if "phantom-action" not in possible:  # where no tool is in sight, nothing says that the deed was not done
-        chances["unsupported"] += judgement.codes.get("phantom-action", 0)
+    for code, instead in _STAND_INS.items():
+        if code not in possible:
+            instead = instead if instead in possible else "unsupported"
+            chances[instead] = chances.get(instead, 0) + judgement.codes.get(code, 0)
     against_record = sum(chances[code] for code in CODES if code in chances and code in _ABOUT_THE_RECORD)
     side = against_record > sum(chances.values()) / 2
     return max((code for code in chances if (code in _ABOUT_THE_RECORD) == side), key=chances.__getitem__)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dlos.errors import ModelError
+from dlos.settings import DEFAULT_MODEL
 
-DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 DEFAULT_REVISION = "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
 

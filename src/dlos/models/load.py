@@ -3,21 +3,20 @@
 from pathlib import Path
 
 from dlos.cores import allowed_cores
-from dlos.models import hub
 from dlos.models.adapter import Adapter
 from dlos.models.cache import load_engine
 from dlos.models.engine import Engine
 from dlos.models.entailment import Entailment
 from dlos.models.tagger import Tagger
 from dlos.models.verifier import Verifier
-from dlos.settings import Settings
+from dlos.settings import DEFAULT_MODEL, Settings
 
 SHIPPED = Path(__file__).parent / "adapters"
 
 
 def adapter_file(settings: Settings) -> Path | None:
     """The adapter to merge. The shipped ones fit only the default model."""
-    name = settings.adapter or ("full" if settings.model == hub.DEFAULT_MODEL else "none")
+    name = settings.adapter or ("full" if settings.model == DEFAULT_MODEL else "none")
     if name == "none":
         return None
     return SHIPPED / f"{name}.safetensors" if name in ("full", "small") else Path(name).expanduser()

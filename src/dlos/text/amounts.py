@@ -21,10 +21,10 @@ _UNIT = any_of(UNIT_NAMES)
 _STARTS = "".join({re.escape(word[0]) for word in [*_SIGNS, *lexicon.words("numerals")]})
 _AMOUNT = re.compile(
     rf"(?=[-\d.{CHINESE_DIGIT}十百半ah{_STARTS}])"
-    rf"(?P<minus>(?<![\w)%])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|百分之)?"
+    rf"(?P<minus>(?<![\w)%\0])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|百分之)?"
     rf"(?:(?P<number>{NUMBER})(?:st|nd|rd|th)?|(?P<word>半|\bhalf an?(?= )|\ban?(?= )))"
     rf"(?P<more>[多余]|个半)? ?(?:(?P<tenths>折|成(?![本功员为人交立年熟品都绩])[{CHINESE_DIGIT}]?)"
-    rf"|-? ?(?P<unit>{_UNIT}))?"
+    rf"|-? ?(?![$€]\d)(?P<unit>{_UNIT}))?"
     rf"(?P<half>半(?!导))?"
 )
 _COUNTER = re.compile(rf" ?({any_of(lexicon.words('counters'))}|度)|[ -]([a-z]{{3,}})")

@@ -30,6 +30,7 @@ _TO_PERCENT: list[_Step] = [
     ("|{0} − {1}| ÷ {1}", lambda a, b: abs(a - b) / b * 100),
 ]
 _DAY_SECONDS = 86400
+_COMMON_YEAR = 2001
 
 
 def derivations(claim: Value, operands: Sequence[Value]) -> Iterator[Derivation]:
@@ -82,22 +83,23 @@ def _gives(result: Decimal, claim: Value) -> bool:
 
 def _calendar(claim: Value, operands: Sequence[Value]) -> Iterator[Derivation]:
     """A date or time plus a duration, and the duration between two."""
-    points = [(value, at) for value in operands for at in _seconds(value)]
+    year = next((v.day.year for v in (claim, *operands) if v.day and v.day.year), _COMMON_YEAR)
+    points = [(value, at) for value in operands for at in _seconds(value, year)]
     durations = [value for value in (claim, *operands) if value.kind == "duration"]
     lengths = {value: value.amount * value.unit.size for value in durations if value.amount and value.unit}
     if claim in lengths:
         for (first, a), (second, b) in permutations(points, 2):
             if first.kind == second.kind and a - b == lengths[claim]:
                 yield Derivation("{} − {}", (first, second), claim.amount or Decimal(0))
-    for target in _seconds(claim):
+    for target in _seconds(claim, year):
         for first, at in points:
             for second, length in lengths.items():
                 if first.kind == claim.kind and abs(target - at) == length:
                     yield Derivation("{} + {}" if target > at else "{} − {}", (first, second), Decimal(target))
 
 
-def _seconds(value: Value) -> list[int]:
-    """Where a time falls in its day, or a date in its year."""
-    if value.day and (date := value.day._replace(year=value.day.year or 2001).date()):
-        return [date.timetuple().tm_yday * _DAY_SECONDS]
+def _seconds(value: Value, year: int) -> list[int]:
+    """Where a time falls in its day, or a date in the calendar. A date without a year is in `year`."""
+    if value.day and (date := value.day._replace(year=value.day.year or year).date()):
+        return [date.toordinal() * _DAY_SECONDS]
     return [minutes * 60 for minutes in value.minutes]

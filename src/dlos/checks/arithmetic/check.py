@@ -1,9 +1,7 @@
 """The arithmetic check: are the reply's calculations right?"""
 
-from dlos import Candidate, Check, Clearance, Evidence, Reading, Report
+from dlos import Candidate, Check, Clearance, Code, Evidence, Reading, Report, say
 from dlos.checks.arithmetic.judge import Judge
-from dlos.checks.messages import say
-from dlos.types import Code
 
 _CALCULATED: tuple[Code, ...] = ("miscalculation",)
 _TRUE: tuple[Code, ...] = ("miscalculation", "unsupported", "refuted", "record-conflict")

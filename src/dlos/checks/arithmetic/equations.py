@@ -8,6 +8,7 @@ from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
 
+from dlos import Span
 from dlos.checks.arithmetic.expression import Style, Unreadable, evaluate, scale
 from dlos.checks.arithmetic.outcome import Outcome, shown, written_like
 from dlos.checks.arithmetic.tokens import EQUALS, OPERATORS, Run, Token, runs
@@ -16,7 +17,6 @@ from dlos.text.reply import Reply
 from dlos.text.script import fold
 from dlos.text.terms import terms
 from dlos.text.value import UNITS
-from dlos.types import Span
 
 _LINE = re.compile(r"[^\n]+(?:\n[ &]*+(?:[=≈]|\\approx)[^\n]*)*+")
 _HINT = re.compile(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Literal
 
 from dlos import Evidence, Reading
 from dlos.checks.arithmetic.words import AND_A_HALF, FACTORS, IMPLIED, PERCENTS, cues, period
-from dlos.text import lexicon
 from dlos.text.script import fold
 from dlos.text.value import UNITS, Value
 
@@ -25,8 +24,6 @@ SAME_THING = 0.5
 
 _PAUSE = re.compile(r"[，；;。、\n]|,(?!\d)|\. ")
 _COMPOUND = re.compile(r" ?(?:and |零|又)?")
-_SIGNS = lexicon.meanings("currency_signs")
-_PENCE = re.compile(r"(\d\d?)p")
 _HALF = Decimal("0.5")
 _BEFORE, _AFTER = 48, 24
 _EARLIER, _LATER = 10, 5
@@ -78,10 +75,6 @@ def figures_in(text: str, values: Sequence[Value]) -> Iterator[Figure]:
             value = replace(value, end=half.end(), amount=value.amount + _HALF, step=_HALF)
         if joined and (both := _compound(text, joined[-1], value)):
             joined[-1] = both
-        elif value.kind == "id" and (pence := _PENCE.fullmatch(text, value.start, value.end)):
-            joined.append(replace(value, kind="money", amount=Decimal(pence[1]), unit=UNITS["cent"], key=""))
-        elif value.kind == "number" and (currency := _SIGNS.get(text[value.start - 1 : value.start])):
-            joined.append(replace(value, kind="money", unit=UNITS[currency], counter=""))
         elif value.kind not in ("id", "url", "phone"):
             joined.append(value)
     for at, value in enumerate(joined):

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dlos import Reading
+from dlos import Reading, Span
 from dlos.checks.arithmetic.amounts import CALCULATED, judge_amount
 from dlos.checks.arithmetic.conversions import judge_conversion
 from dlos.checks.arithmetic.dates import judge_interval, judge_point, judge_weekday
@@ -13,7 +13,6 @@ from dlos.checks.arithmetic.figures import SAME_THING, Figure, Figures
 from dlos.checks.arithmetic.outcome import Outcome
 from dlos.checks.arithmetic.terms import is_like, is_ratio
 from dlos.checks.arithmetic.words import DOUBTED, cues
-from dlos.types import Span
 
 _REACH = 8
 _SMALL = 10
