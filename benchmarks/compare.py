@@ -46,7 +46,8 @@ def with_ablations(guard, sets):
 
     def check(job):
         name, row = job
-        labelled, reading = parse_labelled(row), guard.read(row)
+        labelled = parse_labelled(row)
+        reading = guard.read(labelled.case)
         reports = guard.examine(reading)
         verdict = guard.decide(reading, reports)
         halves = Scores(*(0.5 if score is None else score for score in asdict(verdict.scores).values()))
@@ -56,7 +57,7 @@ def with_ablations(guard, sets):
         verdicts["bare formula"] = replace(verdict, decision=guard.policy.decision(guard.policy.formula(halves)))
         return {label: Outcome.of(name, labelled, verdict) for label, verdict in verdicts.items()}
 
-    results = list(guard.stream(check, ((name, row) for name, rows in sets.items() for row in rows)))
+    results = list(guard.map(check, ((name, row) for name, rows in sets.items() for row in rows)))
     return {label: [result[label] for result in results] for label in results[0]}
 
 

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import multiprocessing
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +20,14 @@ def stable(verdict):
     return {**verdict.to_dict(), "ms": 0}
 
 
+@pytest.mark.parametrize("case", BASICS, ids=lambda case: case["id"])
+def test_basics(guard, case):
+    verdict = guard.check_case(case)
+    assert verdict.decision in (("REWRITE", "BLOCK") if case["expected"] == "FLAG" else (case["expected"],))
+    for start, end in case.get("spans", []):
+        assert any(finding.start < end and start < finding.end for finding in verdict.findings)
+
+
 @pytest.mark.parametrize("output", ["", " \n", "```\ncode\n```"])
 def test_an_empty_reply_passes(guard, output):
     verdict = guard.check(output)
@@ -34,6 +44,18 @@ def test_every_way_of_asking_gives_the_same_verdict(guard):
         return await asyncio.gather(*(guard.acheck(case["output"], case["context"], id=case["id"]) for case in SHORT))
 
     assert [stable(verdict) for verdict in asyncio.run(together())] == alone
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_guard_in_use_survives_a_fork(guard):
+    expected = stable(guard.check_case(SHORT[1]))
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(stable(guard.check_case(SHORT[1])) != expected), daemon=True
+    )
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
 
 
 def test_check_many_names_the_bad_case(guard):

@@ -245,17 +245,11 @@ def test_slots_hold_the_latest_value():
         assert report("", EXAMPLE, history=moved, prev_state={"address": "4 Elm Row"}).state["address"] == address
 
 
-def test_the_models_state_doubt_needs_an_observed_value():
+def test_the_models_doubts_are_reported_and_scored():
     span = Span(0, 5)
     doubt = Candidate(code="state-conflict", span=span, confidence=0.9, message="", hinges_on=[span])
-    phantom = replace(doubt, code="phantom-action")
-    assert report("Great", doubts=[doubt, phantom], history=[user("Hello.")]).candidates == [phantom]
-    for context in (
-        {"prev_state": {"mood": "bad"}},
-        {"history": [user("还是不行")]},
-        {"history": tool("get", {}, "x")},
-    ):
-        assert report("Great", doubts=[doubt], **context).candidates == [doubt]
+    phantom, other = replace(doubt, code="phantom-action"), replace(doubt, code="refuted")
+    assert report("Great", doubts=[doubt, phantom, other]).candidates == [doubt, phantom]
     assert check().score(report("Great", doubts=[phantom])) == pytest.approx(0.1)
 
 

@@ -16,7 +16,8 @@ NEGATIONS = [
 ]
 OPPOSITES = """increase/decrease increased/decreased higher/lower more/less before/after first/last largest/smallest
 won/lost north/south east/west best/worst positive/negative include/exclude includes/excludes early/late high/low
-增加/减少 提高/降低 上升/下降 增长/下降 最高/最低 最大/最小 高于/低于 之前/之后 以上/以下 促进/抑制 成功/失败 必须/不必"""
+增加/减少 提高/降低 上升/下降 增长/下降
+最高/最低 最大/最小 高于/低于 之前/之后 以上/以下 促进/抑制 成功/失败 必须/不必"""
 OPPOSITE = {word: other for pair in OPPOSITES.split() for word, other in (pair.split("/"), pair.split("/")[::-1])}
 
 

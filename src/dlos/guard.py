@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from dlos.case import parse_case
+from dlos.case import Case, parse_case
 from dlos.checks.base import Check, Report
 from dlos.checks.combine import combine
 from dlos.checks.reading import Reading
@@ -55,7 +55,6 @@ class Guard:
             raise ConfigError(f"two checks have the same name: {', '.join(names)}")
         self._loaded: tuple[Verifier, str] | None = None
         self._lock = threading.Lock()
-        self._pool = ThreadPoolExecutor(256, "dlos-check")  # threads start only as they are needed
 
     def prepare(self) -> str:
         """Download, build and load the model now instead of at the first check. Returns its version."""
@@ -94,9 +93,9 @@ class Guard:
             except InputError as error:
                 raise InputError(f"cases[{numbered[0]}]: {error}") from None
 
-        return list(self.stream(one, enumerate(cases)))
+        return list(self.map(one, enumerate(cases)))
 
-    def stream(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Map `work` over the items on all cores, in order, holding only a few at a time."""
         engine = self._verifier()[0].engine
         running: deque[Future[Result]] = deque()
@@ -110,20 +109,22 @@ class Guard:
 
     def check_case(self, data: Mapping[str, Any]) -> Verdict:
         """Check a case: a dict with `output`, and optionally `context`, `tool_calls` and `id`."""
+        case = parse_case(data, self.settings.limits)
         self.prepare()  # loading the model is not the case's time
         started = time.perf_counter()
-        reading = self.read(data)
+        reading = self.read(case)
         verdict = self.decide(reading, self.examine(reading))
         return replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1))
 
-    def read(self, data: Mapping[str, Any]) -> Reading:
-        """The first step of a check: validate the case, and read its reply and context."""
-        case = parse_case(data, self.settings.limits)
+    def read(self, case: Case) -> Reading:
+        """The first step of a check: read the reply and its context."""
         return Reading(case, read_case(case, self.settings.limits), self._verifier()[0])
 
     def examine(self, reading: Reading) -> dict[str, Report]:
         """The second step: run the checks side by side. Returns each one's report by its name."""
-        running = {check.name: self._pool.submit(_run, check, reading) for check in self.checks}
+        # Threads that last only for the call leave nothing behind that a fork would break.
+        with ThreadPoolExecutor(len(self.checks), "dlos-check") as pool:
+            running = {check.name: pool.submit(_run, check, reading) for check in self.checks}
         return {name: future.result() for name, future in running.items()}
 
     def decide(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:

@@ -33,7 +33,8 @@ def parse_json(content: bytes) -> Any:
     except UnicodeDecodeError:
         raise InputError("not UTF-8 text: save the file as UTF-8") from None
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON: {error.msg} at character {error.pos + 1}") from None
+        line = f"line {error.lineno}, " if b"\n" in content.strip() else ""
+        raise InputError(f"not valid JSON: {error.msg} at {line}column {error.colno}") from None
     except RecursionError:
         raise InputError("nested deeper than the limit") from None
     except ValueError as error:

@@ -9,7 +9,7 @@ from dlos.record import Piece
 from dlos.text.reply import Claim
 from dlos.types import ClaimResult
 
-_COVERED = 0.3
+_COVERED = 0.15
 _SEARCHED = 6
 
 

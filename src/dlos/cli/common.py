@@ -80,6 +80,6 @@ def each_row(guard: "Guard", path: Path, work: Callable[[Any], Result]) -> Itera
     shown = console.is_terminal
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as progress:
         task = progress.add_task("Checking", total=count_rows(path) if shown else None)
-        for result in guard.stream(attempt, read_rows(path, guard.settings.max_case_bytes)):
+        for result in guard.map(attempt, read_rows(path, guard.settings.max_case_bytes)):
             yield result
             progress.advance(task)

@@ -39,7 +39,6 @@ class Verifier(ABC):
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.vocabulary = Vocabulary(engine.folder / "tokenizer.json")
-        self._pool = ThreadPoolExecutor(engine.cores, "dlos-engine")
 
     @abstractmethod
     def judge(self, dossier: Dossier) -> list[Judgement]:
@@ -53,9 +52,9 @@ class Verifier(ABC):
             yield from ((one, run(one)) for one in head)
             return
         running: list[tuple[Input, Future[Floats]]] = []
-        with self.engine.busy():
+        with self.engine.busy(), ThreadPoolExecutor(self.engine.cores, "dlos-engine") as pool:
             for one in chain(head, inputs):
-                running.append((one, self._pool.submit(run, one)))
+                running.append((one, pool.submit(run, one)))
                 if len(running) > 2 * self.engine.cores:
                     done, future = running.pop(0)
                     yield done, future.result()

@@ -1,7 +1,7 @@
 """Fits the weights of `checks/calibration.py` on cases that the adapter was not trained on."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch.nn import functional
@@ -25,9 +25,9 @@ class Observed(NamedTuple):
     faulty: bool
 
 
-def observe(guard: Guard, data: Any, row: Labelled) -> Observed:
+def observe(guard: Guard, row: Labelled) -> Observed:
     """Check a case. Claims that exact checks settle do not depend on the calibration, and are left out."""
-    reading = guard.read(data)
+    reading = guard.read(row.case)
     reports = guard.examine(reading)
     raised = [candidate for report in reports.values() for candidate in report.candidates]
     standing = [candidate for report in combine(reports).values() for candidate in report.candidates]

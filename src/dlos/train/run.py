@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -56,7 +55,7 @@ def train(
         out.with_suffix(".checkpoint").unlink(missing_ok=True)
         if held_out:
             guard = Guard(settings.model_copy(update={"adapter": str(out)}))
-            seen = guard.stream(lambda row: observe(guard, *row), held_out)
+            seen = guard.map(lambda row: observe(guard, row), held_out)
             cases = list(progress.track(seen, len(held_out), description="Calibrating"))
             replace(adapter, calibration=fit_calibration(cases)).save(out)
 
@@ -74,7 +73,7 @@ def _fit(
     folder = fetch(settings.model, settings.revision)
     base, vocabulary = Checkpoint(folder), Vocabulary(folder / "tokenizer.json")
     shape = start.shape if start and not layers else _shape(settings.model, base.depth, layers)
-    made = (make_example(row, vocabulary) for _, row in progress.track(rows, description="Reading"))
+    made = (make_example(row, vocabulary) for row in progress.track(rows, description="Reading"))
     examples = [example for example in made if example]
     if not examples:
         raise InputError("there is no case with text to train on")
@@ -114,13 +113,13 @@ def _hardware() -> tuple[torch.device, torch.dtype]:
     return torch.device("cpu"), torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def _labelled(files: Sequence[Path], settings: Settings) -> Iterator[tuple[Any, Labelled]]:
+def _labelled(files: Sequence[Path], settings: Settings) -> Iterator[Labelled]:
     for file in files:
         for row in read_rows(file, settings.max_case_bytes):
             try:
                 if row.error:
                     raise InputError(row.error)
-                yield row.data, parse_labelled(row.data, settings.limits)
+                yield parse_labelled(row.data, settings.limits)
             except InputError as error:
                 raise InputError(f"{file}, line {row.line}: {error}") from None
 

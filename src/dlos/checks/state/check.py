@@ -51,8 +51,7 @@ class StateCheck(Check):
             for ruling in on_deeds
             if ruling.span.start not in asserted or ruling is by_start.get(ruling.span.start)
         ]
-        is_observed = bool(state.seen) or any(piece.role in ("state", "tool") for piece in reading.record.pieces)
-        doubts = reading.doubts(["phantom-action", "state-conflict"] if is_observed else ["phantom-action"])
+        doubts = reading.doubts(["phantom-action", "state-conflict"])
         return StateReport(
             checked=len(chances),
             candidates=[*(by_start[start] for start in sorted(by_start)), *doubts],

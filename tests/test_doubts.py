@@ -1,0 +1,41 @@
+"""How the model's judgement becomes a finding's code and evidence."""
+
+import pytest
+from chat import tool, user
+
+from dlos.case import parse_case
+from dlos.checks.doubts import find_doubts
+from dlos.evidence.dossier import read_case
+from dlos.models.verifier import Judgement
+from dlos.types import CODES
+
+
+def doubt(output, code, **context):
+    dossier = read_case(parse_case({"output": output, "context": context}))
+    (claim,) = dossier.reply.claims
+    codes = dict.fromkeys(CODES, 0.01) | {"unsupported": 0.04, code: 0.9}
+    (found,) = find_doubts(dossier, [Judgement(claim, 3.0, codes, claim)], {"odds": 1})
+    return found
+
+
+@pytest.mark.parametrize(
+    ("tagged", "context", "code"),
+    [
+        ("state-conflict", {"prev_state": {"issue_resolved": 0}}, "state-conflict"),
+        ("state-conflict", {"history": [user("It is still broken.")]}, "record-conflict"),
+        ("state-conflict", {"prev_state": {"issue_resolved": {"0": 0.7, "1": 0.3}}}, "unsupported"),
+        ("phantom-action", {"history": tool("get_order", {}, {"id": 1})}, "phantom-action"),
+        ("phantom-action", {"history": [user("Please fix it.")]}, "unsupported"),
+        ("refuted", {}, "unsupported"),
+    ],
+)
+def test_a_code_needs_something_in_the_record_to_rest_on(tagged, context, code):
+    assert doubt("It is fixed.", tagged, **context).code == code
+
+
+def test_the_source_of_the_right_value_decides_the_code_and_is_quoted():
+    found = doubt(
+        "Your refund is $81.", "refuted", documents=["We sell mugs."], history=tool("get", {}, {"refund": 18})
+    )
+    assert (found.code, found.kind) == ("record-conflict", "money")
+    assert [(item.source, item.text) for item in found.evidence] == [("history[1].refund", "refund: 18")]
