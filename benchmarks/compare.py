@@ -88,7 +88,7 @@ def peer(name, jobs, environment):
     with tempfile.NamedTemporaryFile() as file:
         subprocess.run([python, HERE / "peers.py", name, file.name], input=json.dumps(cases), text=True, check=True)
         results = json.load(file)
-    cuts = dict.fromkeys(HEADLINE, 0.5)
+    cuts = {key: 0.5 for key, _ in jobs}
     if "perplexity" in name:  # it has no natural threshold, so it gets each set's median
         cuts = {
             key: statistics.median(r[0] for r, job in zip(results, jobs, strict=True) if job[0] == key) for key in cuts

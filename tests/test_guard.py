@@ -100,6 +100,13 @@ def test_an_image_that_the_reply_talks_about_is_an_error(guard):
     assert guard.check("How can I help?", context).errors == []
 
 
+def test_evidence_in_the_other_language_is_found_in_a_long_context(guard):
+    filler = [f"Parcels for zone {n} leave from dock {n % 9}." for n in range(200)]
+    context = {"documents": [" ".join([*filler[:120], "Dogs and cats are not allowed in the hotel.", *filler[120:]])]}
+    assert guard.check("酒店不允许带狗和猫。", context).decision == "PASS"
+    assert [finding.code for finding in guard.check("酒店允许带狗和猫。", context).findings] == ["refuted"]
+
+
 def test_half_an_emoji_is_no_error(guard):
     assert guard.check("Hello \ud83d", {"documents": ['{"a": "\\ud83d"}']}).errors == []
 

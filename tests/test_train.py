@@ -9,7 +9,6 @@ import torch
 from dlos import ConfigError, Guard, ModelError
 from dlos.labelled import parse_labelled
 from dlos.models.adapter import Adapter
-from dlos.models.hub import DEFAULT_MODEL, fetch
 from dlos.models.load import SHIPPED, engine_for
 from dlos.models.tokens import Vocabulary
 from dlos.models.weights import Checkpoint
@@ -60,8 +59,12 @@ def test_the_written_gradient_of_attention_is_right():
     assert torch.autograd.gradcheck(lambda *given: _Attention.apply(*given, *positions, 1), inputs)
 
 
-def test_spans_become_token_targets():
-    example = make_example(parse_labelled(row("mug", "blue")), Vocabulary(fetch(DEFAULT_MODEL) / "tokenizer.json"))
+def example_of(data, folder):
+    return make_example(parse_labelled(data), Vocabulary(folder / "tokenizer.json"), Checkpoint(folder).words)
+
+
+def test_spans_become_token_targets(tiny_model):
+    example = example_of(row("mug", "blue"), tiny_model)
     assert np.argwhere(example.targets[:, 1:]).tolist() == [[len(example.targets) - 2, CODES.index("refuted")]]
 
 
@@ -75,7 +78,7 @@ def test_a_team_trains_its_own_adapter(trained):
 
 def test_the_graph_computes_what_was_trained(trained, tiny_model):
     adapter = Adapter.load(Path(trained.adapter))
-    window = make_example(parse_labelled(row("car", "blue")), Vocabulary(tiny_model / "tokenizer.json")).inputs[0]
+    window = example_of(row("car", "blue"), tiny_model).inputs[0]
     network = Network(Checkpoint(tiny_model), adapter.shape, torch.device("cpu"), torch.float32)
     network.begin([window], adapter)
     assert engine_for(trained).run(*window)[:-1] == pytest.approx(network(*window).detach().numpy(), abs=2e-3)
@@ -136,5 +139,5 @@ def test_the_written_scenes_expand_to_cases(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(ROOT / "training"), *sys.path])
     from scenes import cases_in
 
-    codes = {code for file in (ROOT / "training" / "written").iterdir() for c in cases_in(file) for code in c["codes"]}
+    codes = {code for file in (ROOT / "training" / "written").rglob("*.gz") for c in cases_in(file) for code in c["codes"]}
     assert codes == set(CODES)

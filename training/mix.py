@@ -32,6 +32,7 @@ SHARES = {
     "gsm8k": (0.15, 0.2, 0),
     "prontoqa": (0, 0, 0),
 }
+WRITTEN = Path(__file__).with_name("written")
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
 
 
@@ -42,6 +43,10 @@ def read(path):
 def write(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8")
+
+
+def scenes(folder):
+    return [case for file in sorted(folder.glob("*.jsonl.gz")) for case in cases_in(file)]
 
 
 def split(rows, one_in):
@@ -78,13 +83,15 @@ def main(cases, out):
         second += unseen_first[: round(len(rows) * second_share)]
         derived = (derive(row, chance) for row in unseen_first if twins and row["expected"] == "PASS")
         second += [row for _, row in zip(range(twins), filter(None, derived), strict=False)]
-    files = sorted(Path(__file__).with_name("written").glob("*.jsonl.gz"))
-    rows, held_out = split([case for file in files for case in cases_in(file)], 16)
+    rows, held_out = split(scenes(WRITTEN), 16)
     second += rows
     write(out / "validation" / "scenes.jsonl", held_out)
     write(out / "calibration.jsonl", calibration + chance.sample(held_out, min(len(held_out), 400)))
     write(out / "round1.jsonl", first)
     write(out / "round2.jsonl", second)
+    write(out / "small.jsonl", chance.sample(second, len(second) * 3 // 8))
+    # The third round mends kinds of error that validation showed, among rows of the second against forgetting.
+    write(out / "round3.jsonl", scenes(WRITTEN / "third") + chance.sample(second, len(second) // 8))
 
 
 if __name__ == "__main__":

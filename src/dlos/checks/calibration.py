@@ -8,6 +8,7 @@ from dlos.evidence.dossier import Dossier
 from dlos.models.verifier import Judgement
 
 _ODDS_LIMIT = 8.0
+_READ_TERMS = 200
 
 
 def signals(dossier: Dossier, judgement: Judgement, alignments: Sequence[Alignment]) -> dict[str, float]:
@@ -18,6 +19,8 @@ def signals(dossier: Dossier, judgement: Judgement, alignments: Sequence[Alignme
         "odds": max(-_ODDS_LIMIT, min(_ODDS_LIMIT, judgement.odds)),
         # A long reply has more chances of a false alarm.
         "claims": math.log(len(dossier.reply.claims)),
+        # Of a long record the model reads a selection, which may lack what supports the claim.
+        "record": math.log(max(1, dossier.index.size / _READ_TERMS)),
         "question": judgement.claim.question,
         "unsourced": any(not alignment.is_sourced for alignment in values),
         "rivalled": any(alignment.rivalled for alignment in values),

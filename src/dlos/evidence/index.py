@@ -45,6 +45,7 @@ class Index:
         self.record = record
         self.pieces = record.pieces
         self.terms = [piece.terms | value_terms(piece.values, record.today) for piece in self.pieces]
+        self.size = sum(map(len, self.terms))
         self.postings: dict[str, list[int]] = defaultdict(list)
         self.groups: dict[int, list[Piece]] = defaultdict(list)
         for piece, found in zip(self.pieces, self.terms, strict=True):

@@ -32,11 +32,14 @@ class Selector:
             self.blocks.setdefault(piece.block, []).append(piece)
         self._background: Scores | None = None
 
-    def select(self, queries: Sequence[Query], wanted: Iterable[Piece], budget: int) -> list[Piece]:
+    def select(
+        self, queries: Sequence[Query], wanted: Iterable[Piece], budget: int, hints: Iterable[Scores] = ()
+    ) -> list[Piece]:
         """Pieces in time order that cost at most `budget`, or all of them if that costs little more.
 
         The end of the conversation and `wanted` come first. Then the queries take turns, each
-        picking the piece that best covers what its earlier picks left open.
+        picking the piece that best covers what its earlier picks left open. `hints` adds to each
+        query's scores, and is read only if there is a choice to make.
         """
         if self.characters <= 8 * budget and sum(map(self.cost, self.pieces)) <= budget * _WHOLE:
             return self.pieces
@@ -47,12 +50,14 @@ class Selector:
         for piece in wanted:
             chosen.add(piece)
         chosen.budget = budget
-        self._take_turns(chosen, [dict(query) for query in queries if query] or [{}])
+        self._take_turns(chosen, [dict(query) for query in queries] or [{}], hints)
         return sorted(chosen.pieces, key=lambda piece: piece.position)
 
-    def _take_turns(self, chosen: "_Chosen", queries: list[dict[str, float]]) -> None:
+    def _take_turns(self, chosen: "_Chosen", queries: list[dict[str, float]], hints: Iterable[Scores]) -> None:
         scores = [self._spread(self.index.scores(query)) + self.background() for query in queries]
-        order = sorted(range(len(queries)), key=lambda at: -scores[at].max())
+        for own, hint in zip(scores, hints, strict=False):
+            own += hint
+        order = sorted([at for at, query in enumerate(queries) if query] or [0], key=lambda at: -scores[at].max())
         open_pieces = np.ones(len(self.pieces), bool)
         open_pieces[[piece.position for piece in chosen.pieces]] = False
         misses = 0

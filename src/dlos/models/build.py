@@ -10,7 +10,7 @@ import numpy as np
 from dlos.errors import ModelError
 from dlos.models.adapter import Adapter
 from dlos.models.engine import Engine
-from dlos.models.graph import build_graph, quantized_rows
+from dlos.models.graph import build_graph, build_saturation_test, quantized_rows
 from dlos.models.probe import PROBE, SAMPLES, encode_pair, run_pair
 from dlos.models.tokens import Vocabulary
 from dlos.models.weights import WORDS, Checkpoint
@@ -39,6 +39,7 @@ def build(source: Path, adapter: Adapter | None, int8: bool, folder: Path) -> No
     vocabulary = Vocabulary(folder / "tokenizer.json")
     about["probe"] = encode_pair(vocabulary, *PROBE)
     (folder / "about.json").write_text(json.dumps(about))
+    (folder / "saturation.onnx").write_bytes(build_saturation_test().SerializeToString())
     graph = folder / "graph.onnx"
     graph.write_bytes(build_graph(checkpoint, adapter, observe=int8).SerializeToString())
     exact = Engine(folder, 1)

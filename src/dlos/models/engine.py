@@ -36,6 +36,7 @@ class Engine:
         self.about: dict[str, Any] = json.loads((folder / "about.json").read_bytes())
         self._words = np.load(folder / "words.npy", mmap_mode="r")
         self._scales = np.load(folder / "scales.npy")
+        self.saturates = _saturates(folder / "saturation.onnx")
         self._sessions: dict[int, Any] = {}
         self._lock = threading.Lock()
         self._slots = threading.Semaphore(cores)
@@ -52,6 +53,11 @@ class Engine:
             with self._lock:
                 self._busy -= inputs
 
+    def words(self, ids: list[int]) -> Floats:
+        """The tokens' word vectors."""
+        vectors: Floats = self._words[ids] * self._scales[ids, None]
+        return vectors
+
     def run(self, ids: list[int], marks: Marks | None = None, first: int = 0) -> Floats:
         """A classifier's logits as one row, or a tagger's for each token from `first` on."""
         return self.outputs(ids, marks, first)[0]
@@ -61,7 +67,7 @@ class Engine:
         count = len(ids)
         rows = position_rows(np.arange(count - 1, -count, -1), self.about["buckets"], self.about["reach"])
         feed = {
-            "words": self._words[ids] * self._scales[ids, None],
+            "words": self.words(ids),
             "rows": sliding_window_view((rows - rows[-1]).astype(np.int32), count)[None, ::-1].copy(),
             "span": np.array([rows[-1], rows[0] + 1]),
         }
@@ -74,14 +80,22 @@ class Engine:
     def _session(self, threads: int) -> Any:
         with self._lock:
             if threads not in self._sessions:
-                options = onnxruntime.SessionOptions()
-                options.intra_op_num_threads = threads
-                options.enable_mem_pattern = False  # it keeps a plan and a buffer for every input length
-                options.log_severity_level = 3
-                # Without VNNI, x86 saturates on signed 8-bit weights; this makes them unsigned there.
-                options.add_session_config_entry("session.x64quantprecision", "1")
-                options.add_session_config_entry("session.force_spinning_stop", "1")
-                self._sessions[threads] = onnxruntime.InferenceSession(
-                    self.folder / "graph.onnx", options, providers=["CPUExecutionProvider"]
-                )
+                self._sessions[threads] = _open(self.folder / "graph.onnx", threads, unsigned=self.saturates)
             return self._sessions[threads]
+
+
+def _saturates(test: Path) -> bool:
+    """Whether large 8-bit products overflow on this processor, as they do on x86 without VNNI."""
+    (product,) = _open(test, 1, unsigned=False).run(None, {"row": np.full((8, 64), 255, np.uint8)})
+    return bool((product != 64 * 255 * 127).any())
+
+
+def _open(graph: Path, threads: int, unsigned: bool) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it keeps a plan and a buffer for every input length
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Unsigned weights cannot saturate, but are half as fast.
+    options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

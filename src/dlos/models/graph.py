@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from dlos.models.adapter import Adapter
 from dlos.models.marks import COLUMNS
@@ -47,6 +47,14 @@ def build_graph(
     return _Encoder(checkpoint, adapter, samples).build(observe)
 
 
+def build_saturation_test() -> ModelProto:
+    """A graph that multiplies a row of 64 unsigned bytes with the largest signed weights."""
+    op = _Graph()
+    product = op("MatMulInteger", "row", np.full((64, 16), 127, np.int8))
+    row = helper.make_tensor_value_info("row", TensorProto.UINT8, ["rows", 64])
+    return op.model([row], [helper.make_tensor_value_info(product, TensorProto.INT32, None)])
+
+
 def quantized_rows(matrix: Floats) -> tuple[Any, Floats]:
     """A matrix in int8, with one scale for each row."""
     scales = np.maximum(np.abs(matrix).max(1), np.float32(1e-12)) / np.float32(127)
@@ -65,6 +73,11 @@ class _Graph:
         domain = "com.microsoft" if op in _CONTRIB else ""
         self.nodes.append(helper.make_node(op, names, [output], output, domain=domain, **attributes))
         return output
+
+    def model(self, inputs: list[ValueInfoProto], outputs: list[ValueInfoProto]) -> ModelProto:
+        graph = helper.make_graph(self.nodes, "dlos", inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
     def _constant(self, value: Any) -> str:
         name = f"constant_{len(self.constants)}"
@@ -188,6 +201,4 @@ class _Encoder:
             inputs += [info("marks", TensorProto.INT64, ["tokens", COLUMNS]), info("first", TensorProto.INT64, [1])]
         outputs = [info("logits", TensorProto.FLOAT, ["wanted", "classes"])]
         outputs += [info(name, TensorProto.FLOAT, None) for name in observed]
-        graph = helper.make_graph(self.op.nodes, "dlos", inputs, outputs, self.op.constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return self.op.model(inputs, outputs)

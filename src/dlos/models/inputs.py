@@ -8,12 +8,14 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from dlos.evidence.dossier import Dossier
 from dlos.evidence.select import Selector
 from dlos.models import marks
+from dlos.models.likeness import Likeness, WordVectors
 from dlos.models.marks import Marker, Marks
 from dlos.models.tokens import Vocabulary
 from dlos.record import Piece
@@ -44,10 +46,11 @@ class Window:
 class WindowBuilder:
     """Builds the windows for one case."""
 
-    def __init__(self, dossier: Dossier, vocabulary: Vocabulary) -> None:
+    def __init__(self, dossier: Dossier, vocabulary: Vocabulary, words: WordVectors) -> None:
         self.dossier = dossier
         self.vocabulary = vocabulary
         self.encode = vocabulary.encode
+        self._likeness = cache(lambda: Likeness(dossier.record.pieces, dossier.reply.language, vocabulary, words))
         self.selector = Selector(dossier.index, lambda piece: len(self.encode(piece.text).ids) + 1)
         self.reply = reply = dossier.reply
         self._claim_starts = [claim.start for claim in reply.claims]
@@ -82,7 +85,7 @@ class WindowBuilder:
         wanted = [a.support.piece for a in alignments if a.support]
         wanted += [a.rival.piece for a in alignments if a.rival and a.rivalled]
         queries = [self.dossier.index.query(claim, self.reply.prose) for claim in claims]
-        pieces = self.selector.select(queries, wanted, budget)
+        pieces = self.selector.select(queries, wanted, budget, (self._likeness().scores(c.text) for c in claims))
         marker = Marker(self.dossier, " ".join(texts), alignments, pieces)
 
         parts = [([self.vocabulary.cls], marks.plain(1)), *self._record(pieces, marker)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from dlos.evidence.dossier import Dossier
 from dlos.models.engine import Engine, softmax
-from dlos.models.inputs import WindowBuilder
+from dlos.models.inputs import Window, WindowBuilder
 from dlos.models.verifier import Judgement, Verifier
 from dlos.models.weights import Floats
 from dlos.text.reply import Claim
@@ -17,6 +17,8 @@ from dlos.types import CODES, Span
 TOP_TOKENS = 3
 """A claim is as faulty as its worst few tokens."""
 
+_UNSURE = (-0.5, 1.5)
+_SECOND_LOOKS = 2
 _SPAN_SHARE = 0.5
 _WORD_CHARACTER = re.compile(r"[A-Za-z0-9'’]")
 
@@ -29,12 +31,34 @@ class Tagger(Verifier):
         self.calibration = calibration
 
     def judge(self, dossier: Dossier) -> list[Judgement]:
-        windows = WindowBuilder(dossier, self.vocabulary).windows()
-        offsets, logits = [], []
-        for window, scores in self._run_all(windows, lambda w: self.engine.run(w.ids, w.marks, w.reply_start)):
+        builder = WindowBuilder(dossier, self.vocabulary, self.engine.words)
+        offsets, parts, read_all = [], [], True
+        for window, scores in self._run_all(builder.windows(), self._tag):
             offsets += window.offsets
-            logits.append(scores[:-1])
-        return judgements(dossier, offsets, np.concatenate(logits)) if offsets else []
+            parts.append(scores)
+            read_all &= len(window.pieces) == len(dossier.record.pieces)
+        if not offsets:
+            return []
+        logits = np.concatenate(parts)
+        found = judgements(dossier, offsets, logits)
+        if read_all or len(dossier.reply.sentences) == 1 or not (unsure := _unsure(found)):
+            return found
+        # Alone, a sentence does not share the budget for evidence with its neighbours.
+        for window, scores in self._run_all((builder.window([sentence]) for sentence in unsure), self._tag):
+            start = offsets.index(window.offsets[0])
+            logits[start : start + len(scores)] = (logits[start : start + len(scores)] + scores) / 2
+        return judgements(dossier, offsets, logits)
+
+    def _tag(self, window: Window) -> Floats:
+        return self.engine.run(window.ids, window.marks, window.reply_start)[:-1]
+
+
+def _unsure(found: Sequence[Judgement]) -> list[Span]:
+    """The sentences that deserve a second look: the most doubted, unless one is plainly faulty."""
+    ranked = sorted(found, key=lambda judgement: -judgement.odds)
+    if ranked[0].odds > _UNSURE[1]:
+        return []
+    return list(dict.fromkeys(j.claim.sentence for j in ranked if j.odds > _UNSURE[0]))[:_SECOND_LOOKS]
 
 
 def judgements(dossier: Dossier, offsets: Sequence[tuple[int, int]], logits: Floats) -> list[Judgement]:

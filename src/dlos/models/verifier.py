@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from typing import TypeVar
 
 from dlos.evidence.dossier import Dossier
@@ -45,17 +45,12 @@ class Verifier(ABC):
         """One judgement for each claim, in order."""
 
     def _run_all(self, inputs: Iterable[Input], run: Callable[[Input], Floats]) -> Iterator[tuple[Input, Floats]]:
-        """Run inputs side by side while later ones are still being built, holding few at a time."""
+        """Run inputs side by side, one to a core. One that is left over gets all cores."""
         inputs = iter(inputs)
-        head = list(islice(inputs, 2))
-        if len(head) < 2:
-            yield from ((one, run(one)) for one in head)
-            return
-        running: list[tuple[Input, Future[Floats]]] = []
-        with self.engine.busy(), ThreadPoolExecutor(self.engine.cores, "dlos-engine") as pool:
-            for one in chain(head, inputs):
-                running.append((one, pool.submit(run, one)))
-                if len(running) > 2 * self.engine.cores:
-                    done, future = running.pop(0)
-                    yield done, future.result()
-            yield from ((done, future.result()) for done, future in running)
+        while group := list(islice(inputs, self.engine.cores)):
+            if len(group) == 1:
+                yield group[0], run(group[0])
+                continue
+            with self.engine.busy(), ThreadPoolExecutor(len(group), "dlos-engine") as pool:
+                results = list(pool.map(run, group))
+            yield from zip(group, results, strict=True)

@@ -1,6 +1,7 @@
 """A DeBERTa-v3 checkpoint, read without PyTorch."""
 
 import json
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,14 @@ class Checkpoint:
             return np.asarray(self._file.get_tensor(name))
         except SafetensorError as error:
             raise ModelError(f"the model lacks the tensor {name}") from error
+
+    @cached_property
+    def _word_table(self) -> NDArray[Any]:
+        return self.raw(WORDS)
+
+    def words(self, ids: list[int]) -> Floats:
+        """The tokens' word vectors."""
+        return self._word_table[ids].astype(np.float32)
 
     def pair(self, name: str) -> tuple[Floats, Floats]:
         """A module's weight and bias."""

@@ -42,7 +42,7 @@ def derivations(claim: Value, operands: Sequence[Value]) -> Iterator[Derivation]
     if claim.amount is None or claim.upper is not None or claim.kind == "phone":
         return
     amounts = {(value.amount, value.unit): value for value in operands if value.amount and value.upper is None}
-    usable = [(value, _in_unit(value, claim)) for value in amounts.values()]
+    usable = [(value, amount) for value in amounts.values() if (amount := _in_unit(value, claim))]
     for (first, a), (second, b) in permutations(usable, 2):
         for formula, step in _steps(claim, first, second):
             if _gives(result := step(a, b), claim):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from dlos.evidence.dossier import read_case
 from dlos.labelled import Labelled
 from dlos.models.inputs import WindowBuilder
+from dlos.models.likeness import WordVectors
 from dlos.models.marks import Marks
 from dlos.models.tokens import Vocabulary
 from dlos.types import CODES, Code
@@ -42,10 +43,10 @@ class Example:
         return sum(len(window.ids) for window in self.inputs)
 
 
-def make_example(row: Labelled, vocabulary: Vocabulary) -> Example | None:
+def make_example(row: Labelled, vocabulary: Vocabulary, words: WordVectors) -> Example | None:
     """The example for a labelled case, or None if its reply has no text."""
     dossier = read_case(row.case)
-    windows = list(WindowBuilder(dossier, vocabulary).windows())
+    windows = list(WindowBuilder(dossier, vocabulary, words).windows())
     offsets = np.array([offset for window in windows for offset in window.offsets])
     if not len(offsets):
         return None

@@ -11,7 +11,7 @@ from torch.nn import functional
 from dlos.models.adapter import Adapter, Shape
 from dlos.models.marks import COLUMNS, PER_COLUMN
 from dlos.models.positions import position_rows
-from dlos.models.weights import LINEAR, NORMS, WORDS, Checkpoint
+from dlos.models.weights import LINEAR, NORMS, Checkpoint
 from dlos.types import CODES
 
 # The matrix library compiles and keeps a kernel for every shape, so lengths are padded to few of them.
@@ -155,7 +155,6 @@ class Network(nn.Module):
         self.shape = shape
         self.checkpoint = checkpoint
         self.like = torch.empty(0, device=device, dtype=dtype)
-        self.words = checkpoint.raw(WORDS)
         self.word_norm = [torch.from_numpy(part) for part in checkpoint.pair("deberta.embeddings.LayerNorm")]
         self.layers = nn.ModuleDict(
             {
@@ -172,7 +171,7 @@ class Network(nn.Module):
         padding = -len(ids) % _LENGTH_STEP
         ids, marks, reply_start = [0] * padding + ids, np.pad(marks, ((padding, 0), (0, 0))), reply_start + padding
         count = len(ids)
-        x = torch.from_numpy(self.words[ids].astype(np.float32))
+        x = torch.from_numpy(base.words(ids))
         x = functional.layer_norm(x, x.shape[-1:], self.word_norm[0], self.word_norm[1], base.epsilon).to(self.like)
         rows = torch.from_numpy(position_rows(np.arange(1 - count, count), base.buckets, base.reach)).to(x.device)
         for at, layer in enumerate(self.layers.values()):

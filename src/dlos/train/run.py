@@ -73,12 +73,14 @@ def _fit(
     folder = fetch(settings.model, settings.revision)
     base, vocabulary = Checkpoint(folder), Vocabulary(folder / "tokenizer.json")
     shape = start.shape if start and not layers else _shape(settings.model, base.depth, layers)
-    made = (make_example(row, vocabulary) for row in progress.track(rows, description="Reading"))
+    made = (make_example(row, vocabulary, base.words) for row in progress.track(rows, description="Reading"))
     examples = [example for example in made if example]
     if not examples:
         raise InputError("there is no case with text to train on")
     if start and layers:
         _ask_teacher(examples, settings, progress)
+        # The teacher's head reads another layer's states.
+        start = replace(start, tensors={name: t for name, t in start.tensors.items() if not name.startswith("head.")})
     torch.manual_seed(schedule.seed)
     network = Network(base, shape, *_hardware())
     network.begin([example.inputs[0] for example in examples[:: 1 + len(examples) // _SAMPLES]], start)
@@ -103,7 +105,7 @@ def _shape(model: str, depth: int, layers: Sequence[int]) -> Shape:
         return Shape(model, tuple(range(depth)), frozen=depth // 4, reply_only=max(1, depth // 4), rank=_RANK)
     if max(layers) >= depth:
         raise ConfigError(f"the model's layers are 0 to {depth - 1}, so it has no layer {max(layers)}")
-    return Shape(model, tuple(layers), frozen=0, reply_only=max(1, len(layers) // 2), rank=_RANK)
+    return Shape(model, tuple(layers), frozen=len(layers) // 4, reply_only=max(1, len(layers) // 2), rank=_RANK)
 
 
 def _hardware() -> tuple[torch.device, torch.dtype]:
