@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from test_claims import texts
 
 from dlos import Check, InputError, Report
+from dlos.case import parse_case
 
 BASICS = [json.loads(line) for line in Path(__file__).with_name("basics.jsonl").read_text("utf-8").splitlines()]
 SHORT = [case for case in BASICS if case["group"] != "long-input"][:8]
@@ -105,6 +106,21 @@ def test_evidence_in_the_other_language_is_found_in_a_long_context(guard):
     context = {"documents": [" ".join([*filler[:120], "Dogs and cats are not allowed in the hotel.", *filler[120:]])]}
     assert guard.check("酒店不允许带狗和猫。", context).decision == "PASS"
     assert [finding.code for finding in guard.check("酒店允许带狗和猫。", context).findings] == ["refuted"]
+
+
+@pytest.mark.parametrize(
+    ("output", "cleared"),
+    [
+        ("The bridge is over 2 km long.", True),
+        ("The bridge is about 2.4 km long.", True),
+        ("The bridge is under 2 km long.", False),
+        ("The bridge is not over 2 km long.", False),
+        ("The tunnel is over 2 km long.", False),
+    ],
+)
+def test_a_true_bound_is_cleared(guard, output, cleared):
+    case = parse_case({"output": output, "context": {"documents": ["The bridge is 2,350 metres long."]}})
+    assert bool(guard.examine(guard.read(case))["fact"].clearances) == cleared
 
 
 def test_half_an_emoji_is_no_error(guard):

@@ -139,5 +139,7 @@ def test_the_written_scenes_expand_to_cases(monkeypatch):
     monkeypatch.setattr(sys, "path", [str(ROOT / "training"), *sys.path])
     from scenes import cases_in
 
-    codes = {code for file in (ROOT / "training" / "written").rglob("*.gz") for c in cases_in(file) for code in c["codes"]}
+    codes = {
+        code for file in (ROOT / "training" / "written").rglob("*.gz") for c in cases_in(file) for code in c["codes"]
+    }
     assert codes == set(CODES)

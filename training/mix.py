@@ -91,7 +91,7 @@ def main(cases, out):
     write(out / "round2.jsonl", second)
     write(out / "small.jsonl", chance.sample(second, len(second) * 3 // 8))
     # The third round mends kinds of error that validation showed, among rows of the second against forgetting.
-    write(out / "round3.jsonl", scenes(WRITTEN / "third") + chance.sample(second, len(second) // 8))
+    write(out / "round3.jsonl", scenes(WRITTEN / "third") + chance.sample(second, len(second) // 12))
 
 
 if __name__ == "__main__":

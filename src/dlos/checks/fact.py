@@ -1,16 +1,22 @@
 """The fact check: does the evidence support each claim?"""
 
+import re
 from statistics import geometric_mean
 
-from dlos.checks.base import Check, Report
+from dlos.checks.base import Check, Clearance, Report
 from dlos.checks.reading import Reading
 from dlos.evidence.align import Alignment, by_claim
 from dlos.record import Piece
+from dlos.text import lexicon
+from dlos.text.compare import converted, rounds_to
 from dlos.text.reply import Claim
+from dlos.text.script import fold
+from dlos.text.terms import NEGATION, terms
 from dlos.types import ClaimResult
 
 _COVERED = 0.15
 _SEARCHED = 6
+_BOUND_WORD = re.compile(lexicon.any_of([*lexicon.meanings("bounds_before"), *lexicon.meanings("bounds_after")]))
 
 
 class FactCheck(Check):
@@ -33,11 +39,38 @@ class FactCheck(Check):
                     evidence=[piece.evidence for piece in sources],
                 )
             )
-        return Report(claims=claims, candidates=reading.doubts(("refuted", "unsupported", "miscalculation")))
+        clearances = [clearance for own in aligned.values() if len(own) == 1 and (clearance := _true_bound(own[0]))]
+        doubts = reading.doubts(("refuted", "unsupported", "miscalculation"))
+        return Report(claims=claims, candidates=doubts, clearances=clearances)
 
     def score(self, report: Report) -> float | None:
         scores = [claim.score for claim in report.claims if claim.status != "no-source-needed"]
         return geometric_mean([max(score, 0.01) for score in scores]) if scores else None
+
+
+def _true_bound(alignment: Alignment) -> Clearance | None:
+    """Clear "more than 20 million" where the source says the same of 21.85 million. The model cannot compare."""
+    claim, value, support, rival = alignment.claim, alignment.value, alignment.support, alignment.rival
+    if value.bound in ("exact", "at_most") or not support or support.piece.rank < 2:  # "up to" sets a limit
+        return None
+    source = support.value
+    if (
+        source.bound not in ("exact", "about")
+        or source.amount is None
+        or source.upper
+        or (rival and rival.fit >= support.fit)
+    ):
+        return None
+    around = f"{claim.text[: value.start - claim.start]} {claim.text[value.end - claim.start :]}"
+    rest = _BOUND_WORD.sub(" ", fold(around))
+    # Chinese drops words from the middle of a name, so characters are compared and not their pairs.
+    said = {term for term in terms(rest) if term.isascii() or len(term) == 1}
+    same_words = said and said <= support.piece.terms and not NEGATION.search(f"{rest} {fold(support.piece.text)}")
+    if same_words and rounds_to(converted(source, source.amount, value), value):
+        return Clearance(
+            span=claim, evidence=[support.piece.evidence], codes=("refuted", "unsupported", "miscalculation")
+        )
+    return None
 
 
 def _sources(reading: Reading, claim: Claim, alignments: list[Alignment]) -> list[Piece]:
