@@ -27,6 +27,7 @@ def doubt(output, code, **context):
         ("phantom-action", {"history": tool("get_order", {}, {"id": 1})}, "phantom-action"),
         ("phantom-action", {"history": [user("Please fix it.")]}, "unsupported"),
         ("refuted", {}, "unsupported"),
+        ("self-contradiction", {"documents": ["It is broken."]}, "refuted"),
     ],
 )
 def test_a_code_needs_something_in_the_record_to_rest_on(tagged, context, code):

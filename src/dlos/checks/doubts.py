@@ -26,8 +26,11 @@ _WITNESSES: dict[Code, tuple[Role, ...]] = {
 _ABOUT_THE_RECORD: frozenset[Code] = frozenset(
     {"record-conflict", "rule-violation", "phantom-action", "state-conflict"}
 )
-# With no tool in sight nothing says that a deed was not done, and with no state there is only the record.
-_STAND_INS: dict[Code, Code] = {"phantom-action": "unsupported", "state-conflict": "record-conflict"}
+_STAND_INS: dict[Code, Code] = {
+    "phantom-action": "unsupported",  # with no tool in sight, nothing says that a deed was not done
+    "state-conflict": "record-conflict",  # with no state, there is only the record
+    "self-contradiction": "refuted",  # the first claim has no earlier one to contradict
+}
 
 
 def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapping[str, float]) -> list[Candidate]:
@@ -44,7 +47,8 @@ def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapp
         alignments = aligned.get(judgement.claim.start, [])
         chance = confidence(weights, signals(dossier, judgement, alignments))
         if chance >= _FAINTEST:
-            doubts.append(_doubt(dossier, judgement, alignments, chance, _code(judgement, possible)))
+            own = possible - {"self-contradiction"} if judgement is judgements[0] else possible
+            doubts.append(_doubt(dossier, judgement, alignments, chance, _code(judgement, own)))
     return doubts
 
 
