@@ -4,10 +4,11 @@ BIN := $(VENV)/bin
 
 .PHONY: run test lint
 
+# Both replies are faulty, and a flagged reply exits 1.
 run: $(VENV)/.base
 	$(BIN)/dlos prepare
-	-$(BIN)/dlos check "北京是中国的首都，人口超过1亿。" --doc examples/beijing.txt
-	-$(BIN)/dlos check "Done, I've refunded your order." --context examples/refund.json
+	$(BIN)/dlos check "北京是中国的首都，人口超过1亿。" --doc examples/beijing.txt || test $$? = 1
+	$(BIN)/dlos check "Done, I've refunded your order." --context examples/refund.json || test $$? = 1
 	$(BIN)/dlos eval examples/cases.jsonl
 
 test: $(VENV)/.dev
