@@ -12,8 +12,9 @@ from dlos.text.compare import converted, rounds_to
 from dlos.text.reply import Claim
 from dlos.text.script import fold
 from dlos.text.terms import NEGATION, terms
-from dlos.types import ClaimResult
+from dlos.types import ClaimResult, Code
 
+_CODES: tuple[Code, ...] = ("refuted", "unsupported", "miscalculation")
 _COVERED = 0.15
 _SEARCHED = 6
 _BOUND_WORD = re.compile(lexicon.any_of([*lexicon.meanings("bounds_before"), *lexicon.meanings("bounds_after")]))
@@ -40,7 +41,7 @@ class FactCheck(Check):
                 )
             )
         clearances = [clearance for own in aligned.values() if len(own) == 1 and (clearance := _true_bound(own[0]))]
-        doubts = reading.doubts(("refuted", "unsupported", "miscalculation"))
+        doubts = reading.doubts(_CODES)
         return Report(claims=claims, candidates=doubts, clearances=clearances)
 
     def score(self, report: Report) -> float | None:
@@ -67,9 +68,7 @@ def _true_bound(alignment: Alignment) -> Clearance | None:
     said = {term for term in terms(rest) if term.isascii() or len(term) == 1}
     same_words = said and said <= support.piece.terms and not NEGATION.search(f"{rest} {fold(support.piece.text)}")
     if same_words and rounds_to(converted(source, source.amount, value), value):
-        return Clearance(
-            span=claim, evidence=[support.piece.evidence], codes=("refuted", "unsupported", "miscalculation")
-        )
+        return Clearance(span=claim, evidence=[support.piece.evidence], codes=_CODES)
     return None
 
 

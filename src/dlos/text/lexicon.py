@@ -9,9 +9,14 @@ from typing import Any
 
 
 @cache
+def packaged(package: str, file: str) -> dict[str, Any]:
+    """The contents of a TOML file that ships in a package."""
+    return tomllib.loads(files(package).joinpath(file).read_text("utf-8"))
+
+
 def load(name: str) -> dict[str, Any]:
     """The contents of `words/<name>.toml`."""
-    return tomllib.loads(files("dlos.text").joinpath(f"words/{name}.toml").read_text("utf-8"))
+    return packaged("dlos.text", f"words/{name}.toml")
 
 
 def entries(key: str) -> list[Any]:

@@ -1,13 +1,11 @@
 """The word lists in `words.toml`, as patterns for folded text."""
 
 import re
-import tomllib
 from collections.abc import Iterable
-from importlib.resources import files
 
-from dlos.text.lexicon import any_of
+from dlos.text.lexicon import any_of, packaged
 
-_FILE = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
+_FILE = packaged("dlos.checks.arithmetic", "words.toml")
 
 
 def pattern(words: Iterable[str]) -> str:

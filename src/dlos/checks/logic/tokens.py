@@ -1,20 +1,19 @@
 """Cuts a sentence into tokens of the same few kinds, whichever language it is in."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from importlib.resources import files
 from typing import NamedTuple
 
 from dlos.checks.logic.formulas import ASSISTANT, USER, Words
 from dlos.text import lexicon
+from dlos.text.lexicon import packaged
 from dlos.text.script import HAN, fold
 from dlos.text.terms import terms
 from dlos.text.value import Value
 from dlos.text.values import read_values
 
-TABLE = tomllib.loads(files("dlos.checks.logic").joinpath("words.toml").read_text("utf-8"))
+TABLE = packaged("dlos.checks.logic", "words.toml")
 
 
 class Token(NamedTuple):

@@ -1,16 +1,15 @@
 """The word lists of `words.toml`, and whether words in a sentence are stated as a fact."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
+from dlos.text.lexicon import packaged
 from dlos.text.script import HAN
 from dlos.types import Span
 
-TABLE: dict[str, Any] = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
+TABLE: dict[str, Any] = packaged("dlos.checks.state", "words.toml")
 
 _QUOTED = re.compile(r'"[^"]*"|“[^“”]*”|「[^「」]*」')
 
