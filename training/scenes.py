@@ -6,6 +6,9 @@
 
 A fault is marked with its code. `refuted!` says that nothing else in the reply is supported, which blocks it.
 
+In a long transcript, ["a", "assistant text", ["other replies"]] makes that turn and the others cases too.
+A `system` of "^" repeats that of the scene before.
+
     python training/scenes.py FILE...    checks files and counts their cases
 """
 
@@ -54,17 +57,29 @@ def reply_of(marked):
     return {"output": output, "expected": expected, "spans": spans, "codes": codes}
 
 
+def moments(scene):
+    """Each context in the scene with the replies that follow it."""
+    turns = scene.get("turns", [])
+    for at, (kind, *parts) in enumerate(turns):
+        if kind == "a" and len(parts) == 2:
+            yield context_of({**scene, "turns": turns[:at]}), [parts[0], *parts[1]]
+    yield context_of(scene), scene.get("replies", [])
+
+
 def cases_in(path):
     """The cases of a file of scenes, gzipped or not."""
     content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+    system = None
     for number, line in enumerate(content.decode().splitlines(), 1):
         try:
             scene = json.loads(line)
             if scene.keys() - KEYS:
                 raise ValueError(f"unknown keys {scene.keys() - KEYS}")
-            for at, marked in enumerate(scene["replies"]):
+            system = scene["system"] = system if scene.get("system") == "^" else scene.get("system")
+            replies = ((context, marked) for context, listed in moments(scene) for marked in listed)
+            for at, (context, marked) in enumerate(replies):
                 case = {"id": f"{path.name.split('.')[0]}-{number}-{at}", "lang": scene["lang"], **reply_of(marked)}
-                case["context"] = context_of(scene)
+                case["context"] = context
                 parse_labelled(case)
                 yield case
         except (ValueError, KeyError, TypeError) as error:
