@@ -21,10 +21,15 @@ LAYERS = [
     {"record"},
     {"evidence"},
     {"models"},
+    {"sources"},
     {"checks"},
     {"policy", "evaluation"},
+    {"trace"},
+    {"store", "repair"},
     {"guard"},
-    {"train"},
+    {"audit", "train", "scale"},
+    {"learn", "proxy"},
+    {"server", "integrations"},
     {"cli", "__main__"},
 ]
 
@@ -49,8 +54,8 @@ def test_shell_examples(line):
     assert result.returncode == line.endswith(("# REWRITE", "# BLOCK")), result.stdout + result.stderr
 
 
-def test_the_settings_page_is_complete_and_its_file_loads(tmp_path):
-    page = (ROOT / "docs/settings.md").read_text("utf-8")
+def test_every_setting_is_in_the_manual_and_its_file_loads(tmp_path):
+    page = "".join(file.read_text("utf-8") for file in ROOT.glob("docs/*.md"))
     assert [name for name in Settings.model_fields if f"`{name}`" not in page] == []
     (tmp_path / "dlos.toml").write_text(blocks("toml", ["docs/settings.md"])[0])
     assert load_settings(tmp_path / "dlos.toml").severity["refuted.money"] == "BLOCK"

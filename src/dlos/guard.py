@@ -22,6 +22,7 @@ from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
 from dlos.policy import Policy
 from dlos.settings import Settings, load_settings
+from dlos.trace import Trace
 from dlos.types import Failure, Scores, Verdict, Versions
 
 Item = TypeVar("Item")
@@ -58,6 +59,8 @@ class Guard:
 
     def prepare(self) -> str:
         """Download, build and load the model now instead of at the first check. Returns its version."""
+        for check in self.checks:
+            check.prepare()
         return self._verifier()[1]
 
     def check(
@@ -109,12 +112,16 @@ class Guard:
 
     def check_case(self, data: Mapping[str, Any]) -> Verdict:
         """Check a case: a dict with `output`, and optionally `context`, `tool_calls` and `id`."""
-        case = parse_case(data, self.settings.limits)
-        self.prepare()  # loading the model is not the case's time
+        return self.trace(parse_case(data, self.settings.limits)).verdict
+
+    def trace(self, case: Case) -> Trace:
+        """Check a parsed case, and keep what led to the verdict."""
+        self._verifier()  # loading the model is not the case's time
         started = time.perf_counter()
         reading = self.read(case)
-        verdict = self.decide(reading, self.examine(reading))
-        return replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1))
+        reports = combine(self.examine(reading))
+        verdict = self._verdict(reading, reports)
+        return Trace(reading, reports, replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1)))
 
     def read(self, case: Case) -> Reading:
         """The first step of a check: read the reply and its context."""
@@ -129,7 +136,9 @@ class Guard:
 
     def decide(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:
         """The last step: reconcile the reports and apply the policy."""
-        reports = combine(reports)
+        return self._verdict(reading, combine(reports))
+
+    def _verdict(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:
         candidates = [(name, candidate) for name, report in reports.items() for candidate in report.candidates]
         claims = [claim for report in reports.values() for claim in report.claims]
         errors = [error for report in reports.values() for error in report.errors]
@@ -145,7 +154,7 @@ class Guard:
             claims=claims,
             state={name: value for report in reports.values() for name, value in report.state.items()},
             errors=errors,
-            versions=Versions(self.policy.version, self.prepare()),
+            versions=Versions(self.policy.version, self._verifier()[1]),
             ms=0.0,
         )
 

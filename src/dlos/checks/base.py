@@ -28,6 +28,8 @@ class Candidate:
     kind: ValueKind = "text"
     hinges_on: Sequence[Span] = ()
     """Set for the model's doubts: clearances that cover all of these dispel it. A proof has none."""
+    correction: tuple[Span, str] | None = None
+    """Words of the reply and what should stand there, where the check knows."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +53,8 @@ class Report:
     claims: Sequence[ClaimResult] = ()
     state: dict[str, Any] = field(default_factory=dict)
     errors: Sequence[Failure] = ()
+    observed: dict[str, Any] = field(default_factory=dict)
+    """JSON data that the audit log keeps for `dlos learn`. It holds none of the users' text."""
 
 
 class Check(ABC):
@@ -63,6 +67,9 @@ class Check(ABC):
     def __init__(self, settings: Settings) -> None:
         """Load what the check needs. Raise `ConfigError` if a setting or file is wrong."""
         self.settings = settings
+
+    def prepare(self) -> None:  # noqa: B027
+        """Download or load now what the first `run` would."""
 
     @abstractmethod
     def run(self, reading: "Reading") -> Report:

@@ -11,6 +11,12 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 from dlos.case import Limits
 from dlos.errors import ConfigError, InputError, describe, unknown
 from dlos.rows import parse_json
+from dlos.settings.knowledge import KnowledgeSettings
+from dlos.settings.proxy import ProxySettings
+from dlos.settings.remote import RemoteSettings
+from dlos.settings.repair import RepairSettings
+from dlos.settings.server import ServerSettings
+from dlos.settings.storage import StorageSettings
 from dlos.types import CODES, VALUE_KINDS, Decision
 
 DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
@@ -18,7 +24,7 @@ DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 Share = Annotated[float, Field(ge=0, le=1)]
 _Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 _CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
-_PATH_SETTINGS = ("model", "adapter", "cache_dir", "rules", "state_model")
+_PATH_SETTINGS = ("model", "adapter", "cache_dir", "rules", "state_model", "kb", "graph")
 
 
 def _default_cache() -> Path:
@@ -33,8 +39,10 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
     sas: Share = 0.3
 
 
-class Settings(BaseSettings):
-    """Everything that can be set. `docs/settings.md` describes each one."""
+class Settings(
+    BaseSettings, KnowledgeSettings, RemoteSettings, StorageSettings, ServerSettings, RepairSettings, ProxySettings
+):
+    """Everything that can be set. `docs/settings.md` describes those below."""
 
     model_config = SettingsConfigDict(env_prefix="DLOS_", env_ignore_empty=True, env_nested_delimiter="__", frozen=True)
 

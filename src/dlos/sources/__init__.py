@@ -1,0 +1,1 @@
+"""Evidence beyond the request: the knowledge base, graphs and web search."""
