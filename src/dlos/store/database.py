@@ -1,0 +1,178 @@
+"""Opens the database, brings its schema up to date, and lends connections."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError
+
+from dlos.errors import DlosError, InputError
+from dlos.settings import Settings
+from dlos.store.location import default_file, locate
+from dlos.store.tables import REVISION, REVISION_TABLE
+
+_WAIT_SECONDS = 20
+_PRAGMAS = ("synchronous = FULL", "secure_delete = ON", "foreign_keys = ON", f"journal_size_limit = {64 << 20}")
+_LIBPQ = {"connect_timeout": "5", "tcp_user_timeout": f"{_WAIT_SECONDS}000", "client_encoding": "utf8"}
+_ADVISORY_LOCK = int.from_bytes(b"dlos")
+
+_opening = threading.Lock()  # Alembic keeps the running migration in a global
+
+
+class StoreError(DlosError):
+    """The database is down, full, locked or too new. The message holds no password and none of the users' text."""
+
+
+class NotFoundError(InputError):
+    """No check or policy version has that id."""
+
+
+class Database:
+    """The database that `database_url` names, or else the default file. Safe to share between threads.
+
+    Opening it creates or upgrades the tables, which several processes may attempt at once. Raises `ConfigError` for a
+    bad URL; every other failure, then or later, is a `StoreError`.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        url = locate(settings)
+        self.file = Path(url.database or "") if url.drivername == "sqlite" else None
+        self.name = str(
+            self.file or f"postgresql://{url.host or ''}{f':{url.port}' * bool(url.port)}/{url.database or ''}"
+        )
+        """Where it is, fit to be shown."""
+        # SQLite has one writer. Threads that queue here take turns; in SQLite they would poll.
+        self._writing: AbstractContextManager[Any] = threading.Lock() if self.file else nullcontext()
+        with _opening, self._reporting():
+            self._engine = _sqlite(url) if self.file else _postgres(url)
+            try:
+                with self._private(self.file) if self.file else nullcontext():
+                    self._migrate()
+            except BaseException:
+                self.close()
+                raise
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection for queries."""
+        with self._reporting(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, alone: bool = False) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. Those that ask to be `alone` take turns."""
+        with self._reporting(), self._writing, self._engine.begin() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif alone:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})")
+            yield connection
+
+    def ping(self) -> None:
+        """Raise `StoreError` unless the database answers."""
+        with self.read() as connection:
+            connection.execute(text(f"SELECT 1 FROM {REVISION_TABLE}")).all()
+
+    def erase_deleted(self) -> None:
+        """Remove from SQLite's files what is left of deleted rows."""
+        if not self.file:
+            return
+        with self._writing, self.read() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
+                raise StoreError(f"the rows are deleted, but a program that is reading {self.name} keeps a copy in use")
+
+    def close(self) -> None:
+        """Close the idle connections."""
+        self._engine.dispose()
+
+    @contextmanager
+    def _private(self, file: Path) -> Iterator[None]:
+        """Make the SQLite file its owner's alone, and keep other processes from setting it up at the same time."""
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if file == default_file():  # any other folder that exists is the user's, and may be shared
+            file.parent.chmod(0o700)
+        with FileLock(f"{file}.lock", mode=0o600):
+            if not file.exists():
+                file.touch(0o600)
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(FileNotFoundError):
+                    Path(f"{file}{suffix}").chmod(0o600)
+            yield
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            if self._up_to_date(connection):
+                return
+        from dlos.store.migrations import upgrade
+
+        with self.write(alone=True) as connection:
+            if not self._up_to_date(connection):
+                upgrade(connection)
+
+    def _up_to_date(self, connection: Connection) -> bool:
+        if not inspect(connection).has_table(REVISION_TABLE):
+            return False
+        found = connection.scalar(text(f"SELECT version_num FROM {REVISION_TABLE}")) or "0"
+        if not found.isdecimal() or int(found) > REVISION:
+            raise StoreError(
+                f"the database {self.name} has schema {found}, newer than the {REVISION} that this DLOS knows: "
+                "upgrade DLOS"
+            )
+        return int(found) == REVISION
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            raise StoreError(f"cannot use the database {self.name}: {_cause(error)}") from None
+
+
+def _cause(error: Exception) -> str:
+    """The driver's own words, without the statement, its parameters, or any value that the server quotes."""
+    if isinstance(error, OSError):
+        return error.strerror or type(error).__name__
+    if isinstance(error, IntegrityError):
+        return "a row with that id is stored already"
+    if isinstance(error, DBAPIError) and not isinstance(error, DataError):
+        return str(error.orig).partition("\n")[0]
+    return type(getattr(error, "orig", error)).__name__
+
+
+def _sqlite(url: URL) -> Engine:
+    # Without the driver's own transactions, reads hold no lock and `write` says how it begins.
+    arguments = {"timeout": _WAIT_SECONDS, "isolation_level": None}
+    engine = create_engine(url, connect_args=arguments, max_overflow=-1, hide_parameters=True)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        for pragma in _PRAGMAS:
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres(url: URL) -> Engine:
+    engine = create_engine(
+        url.set(query={**_LIBPQ, **url.query}),
+        connect_args={"prepare_threshold": None},  # prepared statements break behind a pooler
+        isolation_level="READ COMMITTED",
+        pool_pre_ping=True,
+        pool_timeout=_WAIT_SECONDS,
+        hide_parameters=True,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute(
+            "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+        )
+        connection.commit()
+
+    return engine
