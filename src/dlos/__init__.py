@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from dlos.checks.reading import Reading
     from dlos.errors import ConfigError, DlosError, InputError, ModelError
     from dlos.guard import Guard
+    from dlos.repair import Repair
     from dlos.settings import Settings
     from dlos.types import Code, Evidence, Finding, Span, ValueKind, Verdict
 
@@ -25,6 +26,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "Reading",
+    "Repair",
     "Report",
     "Settings",
     "Span",
@@ -33,7 +35,7 @@ __all__ = [
     "say",
 ]
 
-_MODULES = ("errors", "types", "settings", "checks.base", "checks.messages", "checks.reading", "guard")
+_MODULES = ("errors", "types", "settings", "checks.base", "checks.messages", "checks.reading", "repair", "guard")
 
 
 def __getattr__(name: str) -> Any:

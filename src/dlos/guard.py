@@ -21,6 +21,7 @@ from dlos.evidence.dossier import read_case
 from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
 from dlos.policy import Policy
+from dlos.repair import Repair, Rewriter, on_this_loop, repair
 from dlos.settings import Settings, load_settings
 from dlos.trace import Trace
 from dlos.types import Failure, Scores, Verdict, Versions
@@ -86,6 +87,46 @@ class Guard:
         import asyncio
 
         return await asyncio.to_thread(self.check, output, context, tool_calls=tool_calls, id=id)
+
+    def repair(
+        self,
+        output: str | None,
+        context: Mapping[str, Any] | None = None,
+        *,
+        tool_calls: Sequence[Any] | None = None,
+        id: str | int | None = None,
+        rewriter: Rewriter | None = None,
+    ) -> Repair:
+        """Check one reply, and give the text to release: the reply, a repair that passed, or the fallback message.
+
+        `rewriter` takes chat messages and returns a model's answer. It replaces the model in the settings.
+        """
+        data = {"output": output, "context": context, "tool_calls": tool_calls, "id": id}
+        return self.repair_trace(self.trace(parse_case(data, self.settings.limits)), rewriter)
+
+    async def arepair(
+        self,
+        output: str | None,
+        context: Mapping[str, Any] | None = None,
+        *,
+        tool_calls: Sequence[Any] | None = None,
+        id: str | int | None = None,
+        rewriter: Rewriter | None = None,
+    ) -> Repair:
+        """`repair`, without blocking the event loop. `rewriter` may be async."""
+        import asyncio
+
+        rewriter = rewriter and on_this_loop(rewriter)
+        return await asyncio.to_thread(self.repair, output, context, tool_calls=tool_calls, id=id, rewriter=rewriter)
+
+    def repair_trace(self, trace: Trace, rewriter: Rewriter | None = None, *, sent: int | None = None) -> Repair:
+        """Repair a reply that has been checked. A JSON reply stays JSON, and so does its fallback.
+
+        For a piece of a stream, give `sent`: how many characters at the start of the checked text the user already
+        has (0 for none). They stay as they are, and all the rest may be dropped. `Repair.text` starts with them,
+        unless it is the fallback message. A piece is only edited, never sent to a rewriting model.
+        """
+        return repair(trace, self.trace, self.settings, rewriter, sent)
 
     def check_many(self, cases: Iterable[Mapping[str, Any]]) -> list[Verdict]:
         """Check cases on all cores. The verdicts are in the cases' order."""

@@ -1,7 +1,12 @@
 """Settings of repair. `docs/repair.md` describes them."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, StringConstraints
+
+_Message = Annotated[str, StringConstraints(pattern=r"\S")]
 
 
 class RepairSettings(BaseModel):
-    repair_url: str | None = None
+    fallback_en: _Message | None = None
+    fallback_zh: _Message | None = None
