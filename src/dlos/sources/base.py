@@ -10,6 +10,13 @@ from dlos.text.reply import Claim, Reply
 from dlos.types import Evidence, Span
 
 
+@dataclass(frozen=True, slots=True)
+class Passage(Evidence):
+    """Evidence that stands under a title. The model reads the title too; a verdict quotes only the text."""
+
+    title: str = ""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     """What a source knows of one claim. With no evidence and no error, it knows nothing."""
@@ -43,4 +50,7 @@ class Source(ABC):
 
     @abstractmethod
     def ask(self, claims: Sequence[Claim], reply: Reply) -> list[Answer]:
-        """One answer for each claim. An exception is listed under the verdict's `errors`."""
+        """One answer for each claim. An exception is listed under the verdict's `errors`.
+
+        For a remote source, `reply` holds only the sentences that may leave the machine, at their own offsets.
+        """
