@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import builtins
+import time
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, cast
 
@@ -30,9 +32,11 @@ MAX_PAGE = 1000
 MAX_NOTE_CHARS = 10_000
 EVERYTHING = Filter()
 
-_SUMMARIES = select(*(c for c in checks.c if c.name != "grounds"), contents.c.preview).join_from(checks, contents)
+_SUMMARIES = select(*(c for c in checks.c if c.name != "grounds"), contents.c.preview, contents.c.note).join_from(
+    checks, contents
+)
 _ENTRIES = _SUMMARIES.add_columns(checks.c.grounds, contents.c.verdict, contents.c.input)
-_SAMPLES = select(*(checks.c["tally" if name == "offered" else name] for name in Sample.__slots__))
+_SAMPLES = select(*(checks.c["tally" if field.name == "offered" else field.name] for field in fields(Sample)))
 
 
 class AuditLog:
@@ -86,7 +90,8 @@ class AuditLog:
                     **rows.check_row(trace, policy, self.settings.review_sample),
                 }
             )
-            bodies.append({"check_id": own, **rows.contents_row(trace, self.settings.audit_text)})
+            body = rows.contents_row(trace, self.settings.audit_text)
+            bodies.append({"check_id": own, "padding": self.database.padding, **body})
         if heads:
             with self.database.write() as connection:
                 connection.execute(checks.insert(), heads)
@@ -108,7 +113,7 @@ class AuditLog:
         return self._page(NEWEST, where, limit, cursor)
 
     def queue(self, where: Filter = EVERYTHING, *, limit: int = 50, cursor: str | None = None) -> Page:
-        """A page of the checks that wait for review: all flagged ones and a sample of passes, nearest a cut-off first."""
+        """A page of the checks that wait for review (all flagged, and some passes), nearest a cut-off first."""
         return self._page(QUEUE, where, limit, cursor)
 
     def feedback(self, check_id: str, expected: str, note: str | None = None) -> Feedback:
@@ -131,8 +136,9 @@ class AuditLog:
             connection.execute(
                 checks.update()
                 .where(checks.c.check_id == key(check_id))
-                .values(expected=label, note=note, reviewed_at=given.at, queued=None, tally=relabelled)
+                .values(expected=label, reviewed_at=given.at, queued=None, tally=relabelled)
             )
+            connection.execute(contents.update().where(contents.c.check_id == key(check_id)).values(note=note))
         return given
 
     def overview(self, where: Filter = EVERYTHING, *, bucket_seconds: int | None = None) -> Overview:
@@ -172,9 +178,11 @@ class AuditLog:
         old = select(checks.c.check_id).where(*conditions(Filter(until=before))).order_by(checks.c.created_at)
         count, gone = 0, 1
         while gone:
+            started = time.monotonic()
             with self.database.write() as connection:
                 gone = connection.execute(checks.delete().where(checks.c.check_id.in_(old.limit(500)))).rowcount
             count += gone
+            time.sleep(time.monotonic() - started)  # SQLite's other writers poll for the lock, so leave them gaps
         self.database.erase_deleted()
         return count
 

@@ -56,12 +56,14 @@ class Order:
         keys = (self.column, checks.c.check_id)
         ordering = [column.desc() for column in keys] if self.descending else keys
         # The ids are chosen apart, so that only the index is searched.
-        ids = select(checks.c.check_id).where(*conditions(where)).order_by(*ordering).limit(limit).correlate(None)
+        ids = select(checks.c.check_id).order_by(*ordering).limit(limit).correlate(None)
         if self.column.nullable:
             ids = ids.where(self.column.is_not(None))
         if after:
             place = tuple_(literal(after[0], self.column.type), literal(key(after[1])))
             ids = ids.where(tuple_(*keys) < place if self.descending else tuple_(*keys) > place)
+        # SQLite seeks to the first bound that it meets, which must be the place and not the filter's time.
+        ids = ids.where(*conditions(where))
         return query.where(checks.c.check_id.in_(ids)).order_by(*ordering)
 
     def place(self, rows: Sequence[Row[Any]]) -> Place:

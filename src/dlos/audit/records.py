@@ -12,7 +12,7 @@ _LAST = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def _bounded(moment: datetime) -> datetime:
-    return min(max(moment if moment.tzinfo else moment.replace(tzinfo=UTC), EPOCH), _LAST)
+    return min(max(moment if moment.tzinfo else moment.replace(tzinfo=UTC), EPOCH), _LAST).astimezone(UTC)
 
 
 Time = Annotated[datetime, AfterValidator(_bounded)]

@@ -1,6 +1,7 @@
 """Opens the database, brings its schema up to date, and lends connections."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -45,6 +46,9 @@ class Database:
             self.file or f"postgresql://{url.host or ''}{f':{url.port}' * bool(url.port)}/{url.database or ''}"
         )
         """Where it is, fit to be shown."""
+        self.padding = b""
+        """A page of zeros, to store ahead of text that must be erasable. SQLite leaves stray copies of a row's start
+        as it rebalances its tree, even with `secure_delete`. What lies past one page is never moved, only zeroed."""
         # SQLite has one writer. Threads that queue here take turns; in SQLite they would poll.
         self._writing: AbstractContextManager[Any] = threading.Lock() if self.file else nullcontext()
         with _opening, self._reporting():
@@ -81,9 +85,15 @@ class Database:
         """Remove from SQLite's files what is left of deleted rows."""
         if not self.file:
             return
+        deadline = time.monotonic() + _WAIT_SECONDS
         with self._writing, self.read() as connection:
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
-                raise StoreError(f"the rows are deleted, but a program that is reading {self.name} keeps a copy in use")
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                if time.monotonic() > deadline:
+                    raise StoreError(
+                        f"the checks are deleted, but their text stays in {self.name} "
+                        "until another program stops reading it"
+                    )
+                time.sleep(0.05)
 
     def close(self) -> None:
         """Close the idle connections."""
@@ -99,7 +109,9 @@ class Database:
             if not file.exists():
                 file.touch(0o600)
             with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA page_size = 1024")  # for a new file; it keeps the padding small
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                self.padding = bytes(connection.exec_driver_sql("PRAGMA page_size").scalar_one())
             for suffix in ("", "-wal", "-shm"):
                 with suppress(FileNotFoundError):
                     Path(f"{file}{suffix}").chmod(0o600)

@@ -4,7 +4,20 @@ import json
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Dialect, Double, ForeignKey, Index, Integer, MetaData, Table, Text, text
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
 from sqlalchemy.types import TypeDecorator
 
 from dlos.case import whole_characters
@@ -65,7 +78,6 @@ checks = Table(
     Column("queued", Double),  # the margin, for as long as the check waits for review
     Column("expected", Text),
     Column("reviewed_at", Moment),
-    Column("note", Json),
     Column("grounds", Json, nullable=False),  # what the policy decided on; no text
     # These three hold every column that a filter or the overview reads, so neither visits the table.
     Index("dlos_checks_by_time", "created_at", "check_id", "tally", "policy", "interface", "queued"),
@@ -88,7 +100,9 @@ contents = Table(
     "dlos_contents",
     metadata,
     Column("check_id", Text, ForeignKey(checks.c.check_id, ondelete="CASCADE"), primary_key=True),
+    Column("padding", LargeBinary, nullable=False),  # see `Database.padding`; users' text must come after it
     Column("preview", Json),
+    Column("note", Json),
     Column("verdict", Json, nullable=False),
     Column("input", Json),
 )

@@ -1,7 +1,7 @@
 """The audit log and the policy versions."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, Text, text
+from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Text, text
 
 revision = "1"
 down_revision = None
@@ -25,7 +25,6 @@ def upgrade() -> None:
         Column("queued", Double),
         Column("expected", Text),
         Column("reviewed_at", BigInteger),
-        Column("note", Text),
         Column("grounds", Text, nullable=False),
     )
     filtered = ["tally", "policy", "interface"]
@@ -39,7 +38,9 @@ def upgrade() -> None:
     op.create_table(
         "dlos_contents",
         Column("check_id", Text, ForeignKey("dlos_checks.check_id", ondelete="CASCADE"), primary_key=True),
+        Column("padding", LargeBinary, nullable=False),
         Column("preview", Text),
+        Column("note", Text),
         Column("verdict", Text, nullable=False),
         Column("input", Text),
     )

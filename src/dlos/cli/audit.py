@@ -1,0 +1,207 @@
+"""`dlos audit`: read, export, delete and replay logged checks."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+import typer
+
+from dlos.cli.common import BAD_INPUT, FLAGGED, Config, Json, Set, complain, make_settings, print_json
+from dlos.errors import InputError, describe
+
+if TYPE_CHECKING:
+    from dlos.audit import AuditLog, Filter
+
+app = typer.Typer(help="Read, export, delete and replay logged checks.", no_args_is_help=True)
+
+_AGE = re.compile(r"(\d+(?:\.\d+)?) *([smhdw])", re.IGNORECASE)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_TIMES = "an age such as 90m, 12h, 30d or 8w, or a date and time such as 2026-05-01 or 2026-05-01T08:00+08:00"
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+    cases = "cases"
+
+
+CheckId = Annotated[str, typer.Argument(metavar="CHECK_ID")]
+Decision = Annotated[str | None, typer.Option(help="Only PASS, REWRITE or BLOCK.")]
+Code = Annotated[str | None, typer.Option(help="Only checks with a finding of this code.")]
+Reviewed = Annotated[bool | None, typer.Option("--reviewed/--unreviewed", help="Only checks with or without feedback.")]
+Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Only this conversation.")]
+Since = Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time on: {_TIMES}.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")]
+Policy = Annotated[str | None, typer.Option(metavar="VERSION", help="Only verdicts of this policy.")]
+
+
+@app.command("list")
+def list_checks(
+    decision: Decision = None,
+    code: Code = None,
+    reviewed: Reviewed = None,
+    conversation: Conversation = None,
+    since: Since = None,
+    until: Until = None,
+    policy: Policy = None,
+    queue: Annotated[bool, typer.Option("--queue", help="The review queue, most informative first.")] = False,
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 20,
+    cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
+    as_json: Json = False,
+    config: Config = None,
+    settings: Set = None,
+) -> None:
+    """List checks, newest first."""
+    from dlos.cli.audit_show import show_page
+
+    where = _filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
+    log = _open(config, settings)
+    page = (log.queue if queue else log.list)(where, limit=limit, cursor=cursor)
+    if as_json:
+        print_json(page.model_dump(mode="json"))
+    else:
+        show_page(page, log.database.name)
+
+
+@app.command()
+def show(check_id: CheckId, as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """Show one check and its repair attempts. With --json, its context too."""
+    from dlos.cli.audit_show import show_entry
+
+    entry = _open(config, settings).get(check_id)
+    if as_json:
+        print_json(entry.model_dump(mode="json"))
+    else:
+        show_entry(entry)
+
+
+@app.command()
+def export(
+    form: Annotated[
+        Format | None,
+        typer.Option(
+            "--format",
+            case_sensitive=False,
+            help="jsonl (the default), csv (the default for a .csv file), or cases: the reviewed checks, labelled.",
+        ),
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Instead of standard output.")] = None,
+    decision: Decision = None,
+    code: Code = None,
+    reviewed: Reviewed = None,
+    conversation: Conversation = None,
+    since: Since = None,
+    until: Until = None,
+    policy: Policy = None,
+    config: Config = None,
+    settings: Set = None,
+) -> None:
+    """Export checks, oldest first."""
+    from dlos.audit.export import WRITERS
+
+    form = form or (Format.csv if out and out.suffix.lower() == ".csv" else Format.jsonl)
+    if form is Format.cases and reviewed is None:
+        reviewed = True
+    where = _filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
+    log = _open(config, settings)
+    if out and log.database.file and out.resolve() == log.database.file.resolve():
+        raise InputError(f"{out} is the database itself")
+    with _output(out) as file:
+        count = WRITERS[form](log.entries(where), file)
+    print(f"Exported {_checks(count)}.", file=sys.stderr)
+    if form is Format.cases and (left_out := log.overview(where).total.reviewed - count) > 0:
+        complain(f"left out {_checks(left_out)} stored without text")
+
+
+@app.command()
+def delete(
+    check_ids: Annotated[list[str], typer.Argument(metavar="CHECK_ID...")], config: Config = None, settings: Set = None
+) -> None:
+    """Delete checks for good, with their feedback and repair attempts."""
+    print(f"Deleted {_checks(_open(config, settings).delete(*check_ids))}.")
+
+
+@app.command()
+def prune(
+    older_than: Annotated[str, typer.Option(metavar="TIME", help=f"Delete what is older than {_TIMES}.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
+    config: Config = None,
+    settings: Set = None,
+) -> None:
+    """Delete old checks for good, with their feedback."""
+    from dlos.audit import Filter
+
+    before, log = _time(older_than), _open(config, settings)
+    if dry_run:
+        print(f"Would delete {_checks(log.overview(Filter(until=before)).total.checks)}.")
+    else:
+        print(f"Deleted {_checks(log.prune(before))}.")
+
+
+@app.command()
+def replay(check_id: CheckId, as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """Check a logged input again, under today's policy and model. Exits 1 if the decision changes, 2 on errors."""
+    from dlos.audit.replay import replay
+    from dlos.cli.audit_show import show_replay
+    from dlos.guard import Guard
+
+    log = _open(config, settings)
+    entry = log.get(check_id)
+    verdict = replay(entry, Guard(log.settings))
+    changed = verdict.decision != entry.decision
+    if as_json:
+        print_json({"check_id": entry.check_id, "changed": changed, "logged": entry.verdict, "now": verdict.to_dict()})
+    else:
+        show_replay(entry, verdict)
+    raise typer.Exit(BAD_INPUT if verdict.errors else FLAGGED if changed else 0)
+
+
+def _open(config: Path | None, pairs: list[str] | None) -> "AuditLog":
+    from dlos.audit import AuditLog
+    from dlos.store import with_database
+
+    return AuditLog(with_database(make_settings(config, pairs)))
+
+
+def _filter(since: str | None, until: str | None, conversation: str | None, **others: Any) -> "Filter":
+    from pydantic import ValidationError
+
+    from dlos.audit import Filter
+
+    times = {name: _time(text) for name, text in (("since", since), ("until", until)) if text is not None}
+    try:
+        return Filter.model_validate({"conversation_id": conversation, **times, **others})
+    except ValidationError as error:
+        raise InputError(describe(error)) from None
+
+
+def _time(text: str) -> datetime:
+    try:
+        if age := _AGE.fullmatch(text.strip()):
+            return datetime.now(UTC) - timedelta(**{_UNITS[age[2].lower()]: float(age[1])})
+        return datetime.fromisoformat(text.strip())
+    except (ValueError, OverflowError):
+        raise InputError(f"{text!r} is not a time: expected {_TIMES}") from None
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    """A new file is its owner's alone, like the log."""
+    if path is None:
+        yield sys.stdout
+        return
+    try:
+        with open(path, "w", encoding="utf-8", newline="", opener=lambda name, how: os.open(name, how, 0o600)) as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _checks(count: int) -> str:
+    return f"{count:,} check{'s' * (count != 1)}"
