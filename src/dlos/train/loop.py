@@ -17,6 +17,8 @@ from dlos.train.network import Network
 
 _WARM_UP_STEPS = 30
 _CHECKPOINT_SECONDS = 120
+_LEARNT = 0.15
+"""A case with a lower loss has next to no gradient, so its backward pass is skipped."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,11 +96,13 @@ class Trainer:
 
     def _gradient(self, example: Example) -> tuple[float, Sequence[Tensor]]:
         loss = case_loss(logits_of(self.network, example), example)
-        return loss.item(), torch.autograd.grad(loss, self.parameters)
+        return loss.item(), torch.autograd.grad(loss, self.parameters) if loss >= _LEARNT else ()
 
     def _update(self, gradients: Sequence[Sequence[Tensor]], steps: int) -> None:
-        for parameter, parts in zip(self.parameters, zip(*gradients, strict=True), strict=True):
-            parameter.grad = torch.stack(parts).mean(0)
+        if not any(gradients):
+            return
+        for parameter, *parts in zip(self.parameters, *filter(None, gradients), strict=True):
+            parameter.grad = torch.stack(parts).sum(0) / len(gradients)
         torch.nn.utils.clip_grad_norm_(self.parameters, 1.0)
         rate, final = self.schedule.rate, self.schedule.final_rate
         now = min(rate - (rate - final) * self.step / steps, rate * (self.step + 1) / _WARM_UP_STEPS)
