@@ -8,6 +8,7 @@ import json
 import random
 import re
 import sys
+from itertools import islice
 from pathlib import Path
 
 from derived import derive
@@ -31,6 +32,22 @@ SHARES = {
     "mtrag": (0.3, 0.3, 0),
     "gsm8k": (0.15, 0.2, 0),
     "prontoqa": (0, 0, 0),
+}
+# The same for the last round, which leaves out more of what the model has learnt.
+LAST_SHARES = {
+    "written": (1, 0),
+    "ragtruth": (1, 0),
+    "citecheck": (1, 150),
+    "q2": (1, 100),
+    "decode": (1, 0),
+    "wice": (1, 50),
+    "summedits": (1, 100),
+    "citod": (0.5, 80),
+    "sgd": (0.25, 60),
+    "crosswoz": (0.25, 60),
+    "begin": (0.2, 40),
+    "mtrag": (0.3, 0),
+    "gsm8k": (0.1, 0),
 }
 WRITTEN = Path(__file__).with_name("written")
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
@@ -67,26 +84,49 @@ def usable(name, row):
     return name not in ("gsm8k", "mtrag") and not (name == "begin" and PERSONAL.search(row["output"]))
 
 
+def twins_of(rows, count, chance):
+    derived = (derive(row, chance) for row in rows if count and row["expected"] == "PASS")
+    return list(islice(filter(None, derived), count))
+
+
+def last_round(training, old_scenes, out):
+    """Write the rows of the last round, and return its held-out long transcripts and chats."""
+    chance = random.Random(2)
+    rows = chance.sample(old_scenes, len(old_scenes) * 3 // 4) + chance.sample(scenes(WRITTEN / "third"), 500)
+    for name, (share, twins) in LAST_SHARES.items():
+        shuffled = chance.sample(training[name], len(training[name]))
+        rows += shuffled[: round(len(shuffled) * share)] + twins_of(shuffled, twins, chance)
+    fourth = scenes(WRITTEN / "fourth")
+    held_out = []
+    for name, one_in in (("agents", 5), ("chat", 12)):
+        seen, unseen = split([row for row in fourth if row["id"].startswith(name)], one_in)
+        write(out / "validation" / f"{name}.jsonl", unseen)
+        rows += seen
+        held_out += unseen
+    write(out / "round5.jsonl", rows)
+    return held_out
+
+
 def main(cases, out):
     first_chance, chance = random.Random(0), random.Random(1)
-    first, second, calibration = [], [], []
+    first, second, calibration, training = [], [], [], {}
     for name, (first_share, second_share, twins) in SHARES.items():
         rows, held_out = split(read(cases / f"{name}.jsonl"), 8)
         write(out / "validation" / f"{name}.jsonl", held_out)
         if first_share >= 0.5 or name == "crosswoz":
             calibration += chance.sample(held_out, min(len(held_out), 200 if name == "written" else 70))
-        rows = relabelled(name, [row for row in rows if usable(name, row)])
+        rows = training[name] = relabelled(name, [row for row in rows if usable(name, row)])
         seen = first_chance.sample(rows, round(len(rows) * first_share))
         first += seen
         seen_ids = {row["id"] for row in seen}
         unseen_first = sorted(chance.sample(rows, len(rows)), key=lambda row: row["id"] in seen_ids)
         second += unseen_first[: round(len(rows) * second_share)]
-        derived = (derive(row, chance) for row in unseen_first if twins and row["expected"] == "PASS")
-        second += [row for _, row in zip(range(twins), filter(None, derived), strict=False)]
+        second += twins_of(unseen_first, twins, chance)
     rows, held_out = split(scenes(WRITTEN), 16)
     second += rows
     write(out / "validation" / "scenes.jsonl", held_out)
-    write(out / "calibration.jsonl", calibration + chance.sample(held_out, min(len(held_out), 400)))
+    calibration += chance.sample(held_out, min(len(held_out), 400))
+    write(out / "calibration.jsonl", calibration + last_round(training, rows, out))
     write(out / "round1.jsonl", first)
     write(out / "round2.jsonl", second)
     write(out / "small.jsonl", chance.sample(second, len(second) * 3 // 8))
