@@ -53,8 +53,10 @@ class _Near(Generic[Spanned]):
 
 
 def _stands(doubt: Candidate, clearances: _Near[Clearance], proofs: _Near[Candidate]) -> bool:
-    if any(proof.confidence >= _LIKELY for span in (doubt.span, *doubt.hinges_on) for proof in proofs(span)):
-        return False  # the proof names the same fault better
+    # A proof names the same fault better. But that no source covers the words does not say that they are harmless.
+    proven = {p.code for span in (doubt.span, *doubt.hinges_on) for p in proofs(span) if p.confidence >= _LIKELY}
+    if proven - {"unsupported"} or doubt.code in proven:
+        return False
     return not all(
         any(doubt.code in clearance.codes and clearance.span.covers(span) for clearance in clearances(span))
         for span in doubt.hinges_on
