@@ -1,0 +1,6 @@
+# PLACEHOLDER
+"""The Chat Completions proxy."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

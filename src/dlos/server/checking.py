@@ -1,0 +1,88 @@
+"""Routes that check and repair replies."""
+
+import asyncio
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic_core import to_json
+
+from dlos.audit import new_check_id
+from dlos.case import parse_case, whole_characters
+from dlos.errors import InputError
+from dlos.rows import Row, parse_json
+from dlos.server.errors import ApiError
+from dlos.server.schemas import BATCH_BODY, CASE_BODY, BatchResult, CheckResult, RepairResult
+from dlos.server.service import Served, Service
+
+router = APIRouter(prefix="/v1", tags=["Check"])
+
+
+@router.post("/check", response_model=CheckResult, openapi_extra=CASE_BODY)
+async def check(request: Request, service: Served) -> Response:
+    """Check one reply against its context. The answer is sent once the check is in the audit log."""
+    body = await request.body()
+    return await service.run(lambda: _json(_check(service, parse_json(body), "api")))
+
+
+@router.post("/check/batch", response_model=BatchResult, openapi_extra=BATCH_BODY)
+async def check_batch(request: Request, service: Served) -> Response:
+    """Check many cases. A bad one yields an error in its place, and does not stop the others."""
+    body = await request.body()
+    cases = await service.run(lambda: _cases(parse_json(body), service.settings.max_batch))
+    waiting = (Row(line, data) for line, data in enumerate(cases, 1))
+    results: list[dict[str, Any]] = [{}] * len(cases)
+
+    # A row at a time for each core, so that other callers' checks get their turns in between.
+    async def lane() -> None:
+        try:
+            for row in waiting:
+                if not await request.is_disconnected():
+                    results[row.line - 1] = await service.run(partial(_check_row, service, row), admitted=True)
+        finally:
+            waiting.close()
+
+    await asyncio.gather(*(lane() for _ in range(service.cores)))
+    return _json({"results": results})
+
+
+@router.post("/repair", response_model=RepairResult, openapi_extra=CASE_BODY)
+async def repair(request: Request, service: Served) -> Response:
+    """Check one reply, and give the text to release: the reply, a repair that passed, or the fallback message."""
+    body = await request.body()
+    return await service.run(lambda: _json(_repair(service, parse_json(body))))
+
+
+def _repair(service: Service, data: Any) -> dict[str, Any]:
+    repaired = service.guard.repair_trace(service.guard.trace(parse_case(data, service.settings.limits)))
+    first = new_check_id()
+    _, *later = service.record(repaired.traces, interface="repair", check_id=first, parent_id=first)
+    result = {"check_id": first, **repaired.to_dict()}
+    for attempt, check_id in zip(result["attempts"], later, strict=True):
+        attempt["check_id"] = check_id
+    return result
+
+
+def _check(service: Service, data: Any, interface: str) -> dict[str, Any]:
+    return service.check_now(parse_case(data, service.settings.limits), interface=interface).to_dict()
+
+
+def _cases(data: Any, most: int) -> list[Any]:
+    cases = data.get("cases") if isinstance(data, dict) else data
+    if not isinstance(cases, list):
+        raise InputError('a batch is {"cases": [...]}, or a list of cases')
+    if len(cases) > most:
+        raise ApiError(413, "too_large", f"the batch has {len(cases):,} cases; the limit is {most:,}")
+    return cases
+
+
+def _check_row(service: Service, row: Row) -> dict[str, Any]:
+    try:
+        return _check(service, row.data, "batch")
+    except InputError as error:
+        name = whole_characters(row.id) if isinstance(row.id, str) else row.id
+        return {"line": row.line, "id": name, "error": str(error)}
+
+
+def _json(data: Any) -> Response:
+    return Response(to_json(data, inf_nan_mode="null"), media_type="application/json")

@@ -1,0 +1,6 @@
+# PLACEHOLDER
+"""LiteLLM's guardrail endpoint."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,6 @@
+# PLACEHOLDER
+"""Policy versions."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
