@@ -7,6 +7,7 @@ The rows are the traces of examples/cases.jsonl, repeated over 30 days. A log th
 
 import argparse
 import json
+import os
 import random
 import statistics
 import tempfile
@@ -79,7 +80,10 @@ def measure(url, count):
     fill(log, guard, traces, count - log.overview().total.checks)
     print(f"{log.overview().total.checks:,} checks in {log.database.name}")
     print(f"{'record':22}", timed(lambda: log.record(random.choice(traces)), 300))
-    print(f"{'read 100,000 to learn':22}", timed(lambda: list(islice(log.samples(), 100_000)), 1))
+    if log.database.file:
+        with tempfile.TemporaryFile(dir=log.database.file.parent, buffering=0) as file:
+            print(f"{'a bare write and fsync':22}", timed(lambda: (file.write(bytes(8192)), os.fsync(file)), 300))
+    print(f"{'read 100,000 to learn':22}", timed(lambda: sum(1 for _ in islice(log.samples(), 100_000)), 1))
     now = datetime.now(UTC)
     filters = {
         "none": Filter(),

@@ -137,7 +137,10 @@ def prune(
     """Delete old checks for good, with their feedback."""
     from dlos.audit import Filter
 
-    before, log = _time(older_than), _open(config, settings)
+    before = _time(older_than)
+    if before > datetime.now(UTC):
+        raise InputError(f"{older_than} is in the future; to delete every check, use --older-than 0s")
+    log = _open(config, settings)
     if dry_run:
         print(f"Would delete {_checks(log.overview(Filter(until=before)).total.checks)}.")
     else:
@@ -185,7 +188,8 @@ def _time(text: str) -> datetime:
     try:
         if age := _AGE.fullmatch(text.strip()):
             return datetime.now(UTC) - timedelta(**{_UNITS[age[2].lower()]: float(age[1])})
-        return datetime.fromisoformat(text.strip())
+        moment = datetime.fromisoformat(text.strip())
+        return moment.replace(tzinfo=moment.tzinfo or UTC)
     except (ValueError, OverflowError):
         raise InputError(f"{text!r} is not a time: expected {_TIMES}") from None
 

@@ -1,9 +1,4 @@
-"""The database that holds the audit log and the policy versions: SQLite or PostgreSQL.
-
-settings = with_database(settings)  # the default file, unless `database_url` is set
-database = Database(settings)
-Policies(database).active()
-"""
+"""The database that holds the audit log and the policy versions: SQLite or PostgreSQL."""
 
 from dlos.store.database import Database, NotFoundError, StoreError
 from dlos.store.location import with_database

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +49,7 @@ class Database:
         self.padding = b""
         """A page of zeros, to store ahead of text that must be erasable. SQLite leaves stray copies of a row's start
         as it rebalances its tree, even with `secure_delete`. What lies past one page is never moved, only zeroed."""
-        # SQLite has one writer. Threads that queue here take turns; in SQLite they would poll.
-        self._writing: AbstractContextManager[Any] = threading.Lock() if self.file else nullcontext()
+        self._writer = threading.Lock()
         with _opening, self._reporting():
             self._engine = _sqlite(url) if self.file else _postgres(url)
             try:
@@ -69,7 +68,7 @@ class Database:
     @contextmanager
     def write(self, *, alone: bool = False) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends. Those that ask to be `alone` take turns."""
-        with self._reporting(), self._writing, self._engine.begin() as connection:
+        with self._reporting(), self._turn() if self.file else nullcontext(), self._engine.begin() as connection:
             if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             elif alone:
@@ -86,7 +85,7 @@ class Database:
         if not self.file:
             return
         deadline = time.monotonic() + _WAIT_SECONDS
-        with self._writing, self.read() as connection:
+        with self._turn(), self.read() as connection:
             while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
                 if time.monotonic() > deadline:
                     raise StoreError(
@@ -98,6 +97,16 @@ class Database:
     def close(self) -> None:
         """Close the idle connections."""
         self._engine.dispose()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """SQLite has one writer. Threads that wait here wake as soon as it is free; in SQLite they would poll."""
+        if not self._writer.acquire(timeout=_WAIT_SECONDS):
+            raise StoreError(f"cannot use the database {self.name}: database is locked")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     @contextmanager
     def _private(self, file: Path) -> Iterator[None]:
@@ -185,6 +194,7 @@ def _postgres(url: URL) -> Engine:
         connection.execute(
             "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
         )
+        connection.execute(f"SET lock_timeout = '{_WAIT_SECONDS}s'")
         connection.commit()
 
     return engine
