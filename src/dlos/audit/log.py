@@ -15,7 +15,7 @@ from dlos.audit import rows, tally
 from dlos.audit.ids import key, new_check_id
 from dlos.audit.queries import NEWEST, OLDEST, QUEUE, Order, conditions
 from dlos.audit.records import Entry, Feedback, Filter, Overview, Page
-from dlos.audit.samples import Grounds, Sample
+from dlos.audit.samples import Sample
 from dlos.case import whole_characters
 from dlos.errors import InputError, unknown
 from dlos.policy import Policy
@@ -153,8 +153,7 @@ class AuditLog:
 
     def samples(self, where: Filter = EVERYTHING, *, newest_first: bool = False) -> Iterator[Sample]:
         """Stream what `dlos learn` needs of each check, oldest first. `Filter(reviewed=True)` gives the labelled."""
-        for *columns, packed, grounds in self._stream(_SAMPLES, NEWEST if newest_first else OLDEST, where, 5000):
-            yield Sample(*columns, bool(tally.OFFERED.get(packed)), Grounds.load(grounds))  # type: ignore[call-arg]
+        return map(rows.sample, self._stream(_SAMPLES, NEWEST if newest_first else OLDEST, where, 5000))
 
     def entries(self, where: Filter = EVERYTHING) -> Iterator[Entry]:
         """Stream whole checks, oldest first. Repair attempts come as entries of their own."""

@@ -23,13 +23,13 @@ class Filter(BaseModel, frozen=True):
     """Which checks. A check must meet every condition that is given."""
 
     decision: AnyCaseDecision | None = None
-    code: Code | None = Field(None, description="It has a finding with this code.")
-    reviewed: bool | None = Field(None, description="Whether it has feedback.")
-    conversation_id: str | None = Field(None, coerce_numbers_to_str=True)
-    since: Time | None = Field(None, description="From this time on. A time without a zone is in UTC.")
-    until: Time | None = Field(None, description="Before this time.")
-    policy: str | None = Field(None, description="The policy version, as in the verdict's `versions.policy`.")
-    interface: str | None = Field(None, description="What served it.")
+    code: Code | None = Field(default=None, description="It has a finding with this code.")
+    reviewed: bool | None = Field(default=None, description="Whether it has feedback.")
+    conversation_id: str | None = Field(default=None, coerce_numbers_to_str=True)
+    since: Time | None = Field(default=None, description="From this time on. A time without a zone is in UTC.")
+    until: Time | None = Field(default=None, description="Before this time.")
+    policy: str | None = Field(default=None, description="The policy version, as in the verdict's `versions.policy`.")
+    interface: str | None = Field(default=None, description="What served it.")
 
 
 class Feedback(BaseModel):
@@ -70,7 +70,7 @@ class Entry(Summary):
     )
     candidates: list[dict[str, Any]] = Field(description="Every possible fault, those below the cut-off too.")
     observed: dict[str, dict[str, Any]] = Field(description="What each check kept for learning, by its name.")
-    attempts: list["Entry"] = Field([], description="Its repair attempts, oldest first.")
+    attempts: list["Entry"] = Field(default=[], description="Its repair attempts, oldest first.")
 
 
 class Page(BaseModel):

@@ -10,7 +10,7 @@ from sqlalchemy import Row
 from dlos.audit import tally
 from dlos.audit.ids import conversation_of, key
 from dlos.audit.records import Entry, Summary
-from dlos.audit.samples import CANDIDATE_FIELDS, Grounds
+from dlos.audit.samples import CANDIDATE_FIELDS, Grounds, Sample
 from dlos.case import Case
 from dlos.policy import Policy
 from dlos.types import Failure, Verdict
@@ -59,6 +59,13 @@ def entry(row: Row[Any]) -> Entry:
     candidates = [dict(zip(CANDIDATE_FIELDS, values, strict=True)) for values in row.grounds["candidates"]]
     observed = row.grounds["observed"]
     return Entry(**_summary(row), case=row.input, verdict=row.verdict, candidates=candidates, observed=observed)
+
+
+def sample(row: Row[Any]) -> Sample:
+    """The row has the sample's fields in order, with the tally in place of `offered`."""
+    *columns, packed, grounds = list(row)
+    columns += bool(tally.OFFERED.get(packed)), Grounds.load(grounds)
+    return Sample(*columns)
 
 
 def _summary(row: Row[Any]) -> dict[str, Any]:
