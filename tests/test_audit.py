@@ -5,6 +5,7 @@ import io
 import json
 import random
 import re
+import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -267,15 +268,23 @@ def test_without_text_none_reaches_the_file(tmp_path, traces):
         assert b"refuted" in on_disk(log) and not re.search(rb"zanzibar|\$[23]0", on_disk(log))
 
 
-def test_deleted_text_leaves_the_file_while_a_server_has_it_open(tmp_path, traces):
+@pytest.mark.parametrize("restored", [False, True])
+def test_deleted_text_leaves_the_file_while_a_server_has_it_open(tmp_path, traces, restored):
+    if restored:  # with SQLite's usual, larger pages
+        with closing(sqlite3.connect(tmp_path / "a.db")) as other:
+            other.execute("VACUUM")
     generator, given = random.Random(0), Settings(database_url=f"sqlite:///{tmp_path}/a.db")
     server, log = AuditLog(given), AuditLog(given)
     with closing(server.database), closing(log.database):
-        cases = [{"output": f"<{at:04}>" * generator.randrange(1, 30)} for at in range(1500)]
+        cases = [{"output": f"<{at:04}>" * generator.randrange(1, 60)} for at in range(1500)]
         ids = server.record_many(changed(traces[0], case) for case in cases)
         server.feedback(ids[0], "PASS", "<0000>")
+        log.database.erase_deleted()
+        size, file = len(log.database.padding), log.database.file.read_bytes()
+        leaves = b"".join(file[at : at + size] for at in range(0, len(file), size) if file[at] == 0x0D)
+        assert ids[0].encode() in leaves and not re.search(rb"<\d{4}>", leaves)  # only these pages leave stray copies
         left = generator.sample(range(1500), 1500)
-        log.delete(*(ids[left.pop()] for _ in range(900)))
+        log.delete(*(ids[left.pop()] for _ in range(1100)))
         oldest_kept = sorted(left)[100]
         assert log.prune(log.get(ids[oldest_kept]).created_at) == 100
         found = {int(number) for number in re.findall(rb"<(\d{4})>", on_disk(log))}
