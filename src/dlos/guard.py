@@ -7,8 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from dlos.case import Case, parse_case
 from dlos.checks.base import Check, Report
@@ -21,10 +23,15 @@ from dlos.evidence.dossier import read_case
 from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
 from dlos.policy import Policy
+from dlos.policy.active import Following
+from dlos.policy.learned import Learned
 from dlos.repair import Repair, Rewriter, on_this_loop, repair
 from dlos.settings import Settings, load_settings
 from dlos.trace import Trace
 from dlos.types import Failure, Scores, Verdict, Versions
+
+if TYPE_CHECKING:
+    from dlos.store import Policies
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,11 +39,19 @@ Result = TypeVar("Result")
 _log = logging.getLogger("dlos")
 
 
+class _Regime(NamedTuple):
+    """A policy, and the checks with its state tables."""
+
+    policy: Policy
+    checks: list[Check]
+
+
 class Guard:
     """Checks replies. Make one and share it: it is safe to use from many threads.
 
     Settings come from keyword arguments, then `DLOS_*` variables, then the `config` file. Pass
-    `settings` instead to give them all. `extra_checks` run beside the installed ones.
+    `settings` instead to give them all. `extra_checks` run beside the installed ones. With
+    `database_url` set, it follows that database's active policy wherever the settings leave a choice.
     """
 
     def __init__(
@@ -50,13 +65,30 @@ class Guard:
         if settings and (config or given):
             raise ConfigError("pass either `settings`, or `config` and single settings, but not both")
         self.settings = settings or load_settings(config, **given)
-        self.policy = Policy(self.settings)
         self.checks = load_checks(self.settings) + [check(self.settings) for check in extra_checks]
         names = [check.name for check in self.checks]
         if len(set(names)) < len(names):
             raise ConfigError(f"two checks have the same name: {', '.join(names)}")
         self._loaded: tuple[Verifier, str] | None = None
         self._lock = threading.Lock()
+        self._unlearned = _Regime(Policy(self.settings), self.checks)
+        self._following: Following[_Regime] | None = None
+        self._pinned: WeakKeyDictionary[Reading, _Regime] = WeakKeyDictionary()
+        if self.settings.database_url:
+            from dlos.store import Database, Policies
+
+            fetch = partial(_active, Policies(Database(self.settings)), self._unlearned)
+            self._following = Following(self._unlearned, fetch)
+
+    @property
+    def policy(self) -> Policy:
+        """The policy that the next check would use."""
+        return (self._following.get() if self._following else self._unlearned).policy
+
+    def refresh_policy(self) -> None:
+        """Take up the database's active policy now, instead of within two seconds."""
+        if self._following:
+            self._following.refresh()
 
     def prepare(self) -> str:
         """Download, build and load the model now instead of at the first check. Returns its version."""
@@ -172,7 +204,7 @@ class Guard:
         """The second step: run the checks side by side. Returns each one's report by its name."""
         # Threads that last only for the call leave nothing behind that a fork would break.
         with ThreadPoolExecutor(len(self.checks), "dlos-check") as pool:
-            running = {check.name: pool.submit(_run, check, reading) for check in self.checks}
+            running = {check.name: pool.submit(_run, check, reading) for check in self._regime(reading).checks}
         return {name: future.result() for name, future in running.items()}
 
     def decide(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:
@@ -185,7 +217,8 @@ class Guard:
         errors = [error for report in reports.values() for error in report.errors]
         errors += unread(reading, (candidate for _, candidate in candidates))
         scores = self._scores(reports)
-        ruling = self.policy.rule(reading.case.output, candidates, scores, claims, failed=bool(errors))
+        policy = self._regime(reading).policy
+        ruling = policy.rule(reading.case.output, candidates, scores, claims, failed=bool(errors))
         return Verdict(
             id=reading.case.id,
             decision=ruling.decision,
@@ -195,9 +228,15 @@ class Guard:
             claims=claims,
             state={name: value for report in reports.values() for name, value in report.state.items()},
             errors=errors,
-            versions=Versions(self.policy.version, self._verifier()[1]),
+            versions=Versions(policy.version, self._verifier()[1]),
             ms=0.0,
         )
+
+    def _regime(self, reading: Reading) -> _Regime:
+        """Every step of one reading uses the same policy version."""
+        if not self._following:
+            return self._unlearned
+        return self._pinned.get(reading) or self._pinned.setdefault(reading, self._following.get())
 
     def _verifier(self) -> tuple[Verifier, str]:
         with self._lock:
@@ -210,6 +249,22 @@ class Guard:
             if check.name in reports and (score := check.score(reports[check.name])) is not None:
                 lowest[check.dimension] = min(round(score, 4), lowest.get(check.dimension, 1.0))
         return Scores(**lowest)
+
+
+def _active(policies: "Policies", unlearned: _Regime, last: _Regime) -> _Regime:
+    from dlos.checks.state import StateCheck
+
+    try:
+        number = policies.active()
+        if number == last.policy.number:
+            return last
+        if number is None:
+            return unlearned
+        learned = Learned.load(policies.get(number).policy)
+    finally:
+        policies.database.close()  # so a guard needs no closing, and a fork inherits no connection
+    checks = [c.with_learned(learned.state_tables) if isinstance(c, StateCheck) else c for c in unlearned.checks]
+    return _Regime(Policy(unlearned.policy.given, learned, number), checks)
 
 
 def _run(check: Check, reading: Reading) -> Report:

@@ -5,24 +5,23 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
 
 from dlos.case import Limits
 from dlos.errors import ConfigError, InputError, describe, unknown
 from dlos.rows import parse_json
 from dlos.settings.knowledge import KnowledgeSettings
+from dlos.settings.policy import PolicySettings, Severity
+from dlos.settings.policy import Weights as Weights
 from dlos.settings.proxy import ProxySettings
 from dlos.settings.remote import RemoteSettings
 from dlos.settings.repair import RepairSettings
 from dlos.settings.server import ServerSettings
 from dlos.settings.storage import StorageSettings
-from dlos.types import CODES, VALUE_KINDS, Decision
 
 DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
-Share = Annotated[float, Field(ge=0, le=1)]
-_Upper = BeforeValidator(lambda value: value.strip().upper() if isinstance(value, str) else value)
 _CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
 _PATH_SETTINGS = ("model", "adapter", "cache_dir", "rules", "state_model", "kb", "graph")
 
@@ -31,16 +30,15 @@ def _default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dlos"
 
 
-class Weights(BaseModel, frozen=True, extra="forbid"):
-    """How much each score counts in the HRI."""
-
-    fcs: Share = 0.4
-    rcs: Share = 0.3
-    sas: Share = 0.3
-
-
 class Settings(
-    BaseSettings, KnowledgeSettings, RemoteSettings, StorageSettings, ServerSettings, RepairSettings, ProxySettings
+    BaseSettings,
+    PolicySettings,
+    KnowledgeSettings,
+    RemoteSettings,
+    StorageSettings,
+    ServerSettings,
+    RepairSettings,
+    ProxySettings,
 ):
     """Everything that can be set. `docs/settings.md` describes those below."""
 
@@ -57,12 +55,7 @@ class Settings(
     rules: Path | None = None
     state_model: Path | None = None
 
-    weights: Weights = Weights()
-    rewrite_from: Annotated[float, Field(gt=0, le=1)] = 0.2
-    block_from: Annotated[float, Field(gt=0, le=1)] = 0.5
-    severity: dict[str, Annotated[Decision, _Upper]] = {}
-    cutoff: dict[str, Share] = {}
-    on_error: Annotated[Decision, _Upper] = "REWRITE"
+    on_error: Severity = "REWRITE"
 
     max_output_chars: Annotated[int, Field(gt=0)] = Limits().output_chars
     max_case_bytes: Annotated[int, Field(gt=0)] = Limits().case_bytes
@@ -71,24 +64,6 @@ class Settings(
     @property
     def limits(self) -> Limits:
         return Limits(self.max_output_chars, self.max_case_bytes, self.max_nesting)
-
-    @field_validator("severity", "cutoff", mode="before")
-    @classmethod
-    def _by_code_and_kind(cls, table: Any) -> Any:
-        """Keys are a code, or `code.kind`, which TOML and variables give as a table within the table."""
-        if not isinstance(table, dict):
-            return table
-        flat = {}
-        for outer, inner in table.items():
-            for kind, value in inner.items() if isinstance(inner, dict) else [("", inner)]:
-                flat[f"{outer}.{kind}".rstrip(".").lower().replace("_", "-")] = value
-        for key in flat:
-            code, _, kind = key.partition(".")
-            if code not in CODES:
-                raise ValueError(unknown("finding code", code, CODES))
-            if kind and kind not in VALUE_KINDS:
-                raise ValueError(unknown("kind of value", kind, VALUE_KINDS))
-        return flat
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

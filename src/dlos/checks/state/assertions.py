@@ -44,6 +44,8 @@ class Scales:
 
     def __init__(self, reading: Reading, model: StateModel, state: State) -> None:
         self.reading, self.model, self.state = reading, model, state
+        self.asserted: dict[str, str] = {}
+        """The last value that the reply asserts of each variable, once it is weighed."""
         self._news: dict[str, set[str]] = {}
         self._documented: dict[str, set[int]] = {}
 
@@ -66,6 +68,7 @@ class Scales:
     def _variable(self, name: str, at: int, span: Span, is_own: bool) -> Weighed:
         variable, seen = self.model.variables[name], self.state.seen.get(name)
         value, chance = variable.values[at], float(self.state.chances[name][at])
+        self.asserted[name] = value
         if seen is None:
             return Weighed(span, chance)
         if seen.value == value:

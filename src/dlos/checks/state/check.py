@@ -1,6 +1,7 @@
 """The state check: could the conversation be in the state that the reply asserts?"""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
@@ -13,6 +14,7 @@ from dlos.checks.state.model import load_model
 from dlos.checks.state.outcomes import read_attempts
 from dlos.checks.state.tracking import track
 from dlos.settings import Settings
+from dlos.settings.policy import Tables
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,12 +33,19 @@ class StateCheck(Check):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.model = load_model(settings.state_model)
+        self.model = load_model(settings.state_model).with_tables(settings.state_tables)
+
+    def with_learned(self, tables: Mapping[str, Tables]) -> "StateCheck":
+        """A copy that uses a learned policy's tables wherever the user gave none."""
+        check = copy.copy(self)
+        check.model = self.model.with_learned(tables, self.settings.state_tables)
+        return check
 
     def run(self, reading: Reading) -> Report:
         attempts = read_attempts(reading.record, self.model.tools)
         state = track(self.model, reading.record, attempts)
-        weighed = list(Scales(reading, self.model, state).weigh())
+        scales = Scales(reading, self.model, state)
+        weighed = list(scales.weigh())
         deeds = find_deeds(reading.reply, self.model.deeds)
         on_deeds = list(Judge(reading, attempts, deeds).rulings()) if deeds else []
         rulings = [*on_deeds, *(one.ruling for one in weighed if one.ruling)]
@@ -52,11 +61,13 @@ class StateCheck(Check):
             if ruling.span.start not in asserted or ruling is by_start.get(ruling.span.start)
         ]
         doubts = reading.doubts(["phantom-action", "state-conflict"])
+        observed = {"before": state.before, "events": state.events, "asserted": scales.asserted}
         return StateReport(
             checked=len(chances),
             candidates=[*(by_start[start] for start in sorted(by_start)), *doubts],
             clearances=[ruling for ruling in rulings if isinstance(ruling, Clearance)],
             state=state.report(self.model),
+            observed=observed if state.events or scales.asserted else {},
             chances=chances,
         )
 

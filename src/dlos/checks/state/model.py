@@ -1,7 +1,11 @@
 """Loads a state model, and refuses one that is broken."""
 
+import copy
+import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -16,6 +20,7 @@ from dlos.checks.state.phrases import Phrases
 from dlos.checks.state.schema import ModelFile, Table, Variable, key_of
 from dlos.errors import ConfigError, describe, unknown
 from dlos.settings import read_table
+from dlos.settings.policy import Tables
 
 ANY_ACTION = "any"
 EXPECTED = "_expected"
@@ -39,12 +44,58 @@ class StateModel:
             _require(f"tools.{name}.does", "action", tool.does, [*known, "lookup"])
         for name in (self.variables.keys() & self.slots.keys()) | ({*self.variables, *self.slots} & {EXPECTED}):
             raise ValueError(f"the name {name!r} is taken")
-        self.networks = _networks([_node(name, self.variables, [*known, ANY_ACTION]) for name in self.variables])
+        self.nodes = {name: _node(name, self.variables, [*known, ANY_ACTION]) for name in self.variables}
+        self.networks = _networks(list(self.nodes.values()))
         self.deeds = Phrases((phrase, name) for name, action in actions.items() for phrase in action.phrases)
         self.cues = {name: Phrases((phrase, name) for phrase in slot.phrases) for name, slot in self.slots.items()}
         self.asserting = self._phrases("phrases")
         self.telling = self._phrases("phrases", "user_phrases")
         self.implying = self._phrases("implied_by")
+
+    def with_tables(self, tables: Mapping[str, Tables]) -> "StateModel":
+        """A copy with other tables for some variables, or a `ConfigError` if they do not fit."""
+        model = copy.copy(self)
+        try:
+            model.nodes = self.nodes | {name: self._retabled(name, entry) for name, entry in tables.items()}
+        except ValueError as error:
+            raise ConfigError(str(error)) from None
+        model.networks = _networks(list(model.nodes.values()))
+        return model
+
+    def with_learned(self, tables: Mapping[str, Tables], given: Collection[str]) -> "StateModel":
+        """A copy with those learned tables that still fit a variable that may be learned and is not `given`."""
+        model = self
+        for name in tables.keys() & self.learnable(given):
+            with suppress(ConfigError):
+                model = model.with_tables({name: tables[name]})
+        return model
+
+    def learnable(self, given: Collection[str]) -> list[str]:
+        """The variables whose tables may be learned, apart from those that the user's settings give."""
+        return [name for name, variable in self.variables.items() if variable.learn and name not in given]
+
+    def written(self, node: Node) -> Tables:
+        """A node's tables, in the form that `with_tables` reads."""
+        keys = [", ".join(row) or "*" for row in itertools.product(*self._axes(node))]
+
+        def rows(table: Array) -> dict[str, list[float]]:
+            return dict(zip(keys, table.reshape(len(keys), -1).round(4).tolist(), strict=True))
+
+        after = {action: rows(table) for action, table in node.after.items()}
+        return Tables(values=list(node.values), parents=_parents(node), table=rows(node.table), after=after)
+
+    def _retabled(self, name: str, tables: Tables) -> Node:
+        _require("state_tables", "variable", [name], self.nodes)
+        node, where = self.nodes[name], f"state_tables.{name}"
+        if (tables.values, tables.parents) != (list(node.values), _parents(node)):
+            raise ValueError(f"{where}: expected the values {list(node.values)} and the parents {_parents(node)}")
+        _require(f"{where}.after", "action", tables.after, node.after)
+        axes, size = self._axes(node), len(node.values)
+        after = {action: _table(f"{where}.after.{action}", rows, axes, size) for action, rows in tables.after.items()}
+        return replace(node, table=_table(f"{where}.table", tables.table, axes, size), after={**node.after, **after})
+
+    def _axes(self, node: Node) -> list[list[str]]:
+        return [self.variables[parent.name].values for parent in node.parents]
 
     def _phrases(self, *keys: str) -> dict[str, Phrases[int]]:
         """For each variable, the phrases under these keys. They mean the position of a value."""
@@ -90,6 +141,10 @@ def _require(where: str, what: str, names: Iterable[str], known: Collection[str]
     for name in names:
         if name not in known:
             raise ValueError(f"{where}: {unknown(what, name, known)}")
+
+
+def _parents(node: Node) -> list[str]:
+    return [_PREVIOUS * parent.previous + parent.name for parent in node.parents]
 
 
 def _node(name: str, variables: Mapping[str, Variable], actions: list[str]) -> Node:

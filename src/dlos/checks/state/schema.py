@@ -65,6 +65,7 @@ class Variable(_Entry, frozen=True):
     fields: Keys = []
     field_values: dict[Key, Keys] = {}
     conflict_below: Annotated[float, Field(ge=0, le=1)] = 0.25
+    learn: bool = False
 
 
 class Slot(_Entry, frozen=True):

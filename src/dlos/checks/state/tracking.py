@@ -21,6 +21,8 @@ from dlos.types import Evidence
 SURE = 0.9
 """From this chance on, a distribution counts as a value, as it does in the record."""
 
+_CERTAIN = 0.999
+
 Event = Piece | Attempt
 
 
@@ -45,6 +47,10 @@ class State:
     """The positions of the pieces that showed some variable's value."""
     tracked: list[str] = field(default_factory=list)
     """The variables of which anything is known, if only through another."""
+    before: dict[str, str] = field(default_factory=dict)
+    """The values that were certain when the last turn began."""
+    events: list[dict[str, dict[str, str]]] = field(default_factory=list)
+    """The last turn in order: `saw` with a variable's value, or `did` with the action that moved each variable."""
 
     def report(self, model: StateModel) -> dict[str, Any]:
         """As plain data for the next `prev_state`. What was never observed is kept apart, so it stays a guess."""
@@ -110,12 +116,15 @@ def _filter(
         state.sure |= {n for n in network.axes if n in state.seen and network.marginal(belief, n).max() >= SURE}
 
     for turn in turns:
+        events = state.events if turn is turns[-1] else []
         if turn is turns[-1]:
             note_sure()
+            state.before |= _certain(network, belief) if running else {}
         belief = network.step(belief) if running else belief
         for event in turn:
             if isinstance(event, Attempt) and (moves := _moves(network, event)):
                 belief, running = network.act(belief, moves), True
+                events.append({"did": moves})
                 for name in (name for name, action in moves.items() if action != ANY_ACTION):
                     value = model.variables[name].values[int(network.marginal(belief, name).argmax())]
                     state.seen[name] = Sighting(value, event.evidence, event.call.result_turn or 0)
@@ -123,10 +132,16 @@ def _filter(
                 for at, piece in _values(model, name, event):
                     belief, running = network.observe(belief, name, at), True
                     state.read.add(piece.position)
+                    events.append({"saw": {name: model.variables[name].values[at]}})
                     state.seen[name] = Sighting(model.variables[name].values[at], piece.evidence, piece.turn)
     note_sure()
     state.chances |= {name: network.marginal(belief, name) for name in network.axes}
     state.tracked += [name for name in network.axes if running]
+
+
+def _certain(network: Network, belief: Array) -> dict[str, str]:
+    chances = ((node, network.marginal(belief, node.name)) for node in network.nodes)
+    return {node.name: node.values[int(own.argmax())] for node, own in chances if own.max() >= _CERTAIN}
 
 
 def _moves(network: Network, attempt: Attempt) -> dict[str, str]:

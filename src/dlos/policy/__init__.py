@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TypeVar
 
 from dlos.checks.base import Candidate
+from dlos.policy.learned import Learned
 from dlos.settings import Settings
 from dlos.types import DECISIONS, ClaimResult, Code, Decision, Finding, Scores
 
@@ -38,12 +39,20 @@ class Ruling:
 
 
 class Policy:
-    """The severities, cut-offs, weights and thresholds in the settings."""
+    """The severities, cut-offs, weights and thresholds: the user's settings over a learned policy over the defaults.
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        described = json.dumps(settings.model_dump(include=_FIELDS), sort_keys=True)
-        self.version = hashlib.sha256(described.encode()).hexdigest()[:12]
+    `number` is the learned policy's version in the database.
+    """
+
+    def __init__(self, settings: Settings, learned: Learned | None = None, number: int | None = None) -> None:
+        self.given, self.learned, self.number = settings, learned or Learned(), number
+        self.settings = learned.under(settings) if learned else settings
+        """The settings in effect."""
+        self.version = _digest(self.settings)
+        """Its name in a verdict: the number, a digest of the settings, or both if the user's change a learned one."""
+        if number is not None:
+            untouched = self.version == _digest(self.learned.under(Settings.model_construct()))
+            self.version = str(number) if untouched else f"{number}+{self.version}"
 
     def rule(
         self,
@@ -81,8 +90,9 @@ class Policy:
 
     def formula(self, scores: Scores) -> float:
         """The bare index: one minus the weighted scores, where a null score counts as 1."""
-        weights = self.settings.weights.model_dump()
-        sound = sum(weights[name] * (1 if score is None else score) for name, score in asdict(scores).items())
+        weights = self.settings.weights
+        fcs, rcs, sas = (1 if score is None else score for score in (scores.fcs, scores.rcs, scores.sas))
+        sound = weights.fcs * fcs + weights.rcs * rcs + weights.sas * sas
         return float(min(1, max(0, 1 - sound)))
 
     def decision(self, hri: float) -> Decision:
@@ -109,6 +119,11 @@ class Policy:
             message=candidate.message,
             evidence=list(candidate.evidence),
         )
+
+
+def _digest(settings: Settings) -> str:
+    described = settings.model_dump(include=_FIELDS | {"state_tables"} if settings.state_tables else _FIELDS)
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _lookup(table: Mapping[str, Setting], candidate: Candidate) -> Setting | None:

@@ -1,0 +1,200 @@
+"""Fits a policy to labels by making few, simple changes to the current one.
+
+Each step takes the change with the best gain in weighted accuracy, less a price for the luck that could explain it.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dlos.learn.lessons import RIGHT, Lessons
+from dlos.learn.replay import BLOCK, KEYS, PASS, USUAL, Bools, Floats, Ints, Knobs, Stored, by_key, decisions
+from dlos.policy import CUTOFF, SEVERITIES, Policy
+from dlos.policy.learned import Learned, is_given
+from dlos.settings import Settings
+from dlos.types import CODES, DECISIONS, VALUE_KINDS
+
+MOST_LABELS = 10_000
+"""A fit reads at most this many labelled checks, spread evenly over all of them."""
+
+_MOST_UNLABELLED = 1000
+_MOST_STEPS = 16
+_LEAST_GAIN = 0.001
+_OVER_BUDGET = 10
+"""A false block beyond the budget costs as much as this many other mistakes."""
+
+# A price is in standard errors of the gain. The more values a kind of change can try, the more luck it can have.
+_SEVERITY_PRICE, _CUTOFF_PRICE, _THRESHOLD_PRICE, _WEIGHTS_PRICE = 1.2, 1.8, 2.0, 2.4
+
+_SEVERITIES = np.array([USUAL, *range(len(DECISIONS))])
+_CUTOFFS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
+_THRESHOLDS = np.array([*range(4, 50, 2), *range(50, 100, 5)]) / 100
+_WEIGHTS = [(0.4, 0.3, 0.3), (0.8, 0.1, 0.1), (0.1, 0.8, 0.1), (0.1, 0.1, 0.8)]
+_SCORES = ("fcs", "rcs", "sas")
+
+
+def _keys(codes: Sequence[str], kinds: Sequence[str]) -> Bools:
+    return np.isin(KEYS, [f"{code}.{kind}" for code in codes for kind in kinds])
+
+
+# Teams think in classes such as "any wrong figure", so one change may cover a class. The narrowest come first.
+_CODE_CLASSES = [*([code] for code in CODES), [code for code in CODES if code != "unsupported"], CODES]
+_KIND_CLASSES = [*([kind] for kind in VALUE_KINDS), ["money", "number"], ["money", "number", "date"], VALUE_KINDS]
+_CLASSES = sorted((_keys(codes, kinds) for codes, kinds in product(_CODE_CLASSES, _KIND_CLASSES)), key=np.count_nonzero)
+
+
+class _Moves(NamedTuple):
+    """Some policies to try, and their decisions on the rows that they can affect."""
+
+    rows: Ints
+    decided: Ints
+    price: float
+    knobs: Callable[[int], Knobs]
+
+
+@dataclass(frozen=True, slots=True)
+class Fitter:
+    """Fits `current` to the lessons, with false blocks up to `limit`. `decided` is what `current` decides."""
+
+    lessons: Lessons
+    current: Policy
+    decided: Ints
+    limit: float
+
+    def fit(self, among: Bools) -> Learned:
+        """The policy for these checks. Traffic that no label stands for is taken to be decided rightly now."""
+        lessons, labelled = self.lessons, self.lessons.labelled
+        weight = _thinned(lessons.weight * (among & labelled), MOST_LABELS)
+        weight += _thinned(lessons.weight * (among & ~labelled), _MOST_UNLABELLED)
+        used = weight > 0
+        right = RIGHT[np.where(labelled, lessons.label, self.decided)[used]]
+        good = (lessons.label == PASS)[used]
+        search = _Search(lessons.stored.only(used), right, weight[used], good, self.limit, self.current.given)
+        start = Knobs.of(self.current.settings)
+        return _written(self.current, start, search.run(start))
+
+
+def _thinned(weight: Floats, most: int) -> Floats:
+    """Keep evenly spaced entries, which take on the weight of the rest."""
+    rows = np.flatnonzero(weight)
+    if len(rows) <= most:
+        return weight
+    kept = rows[np.linspace(0, len(rows) - 1, most).astype(np.intp)]
+    thinned = np.zeros_like(weight)
+    thinned[kept] = weight[kept] * len(rows) / most
+    return thinned
+
+
+class _Search:
+    def __init__(self, stored: Stored, right: Floats, weight: Floats, good: Bools, limit: float, given: Settings):
+        self.stored, self.given = stored, given
+        self.worth = right * weight[:, None]
+        self.good = weight * good
+        self.allowed = limit * self.good.sum()
+        self.least_gain = _LEAST_GAIN * weight.sum()
+        self.all = np.arange(len(stored))
+        self.open = {name: ~np.array([is_given(getattr(given, name), key) for key in KEYS]) for name in _TABLES}
+        touched = ((keys, np.isin(self.all, stored.row[keys[stored.key]])) for keys in _CLASSES)
+        self.classes = [(keys, self.all[rows], stored.only(rows)) for keys, rows in touched if rows.any()]
+
+    def run(self, start: Knobs) -> Knobs:
+        knobs = start
+        for _ in range(_MOST_STEPS):
+            now, best, found = _decide(self.stored, knobs), self.least_gain, None
+            for moves in (*self._class_moves(knobs), *self._threshold_moves(knobs)):
+                gains, errors = self._gains(now, moves.rows, moves.decided)
+                merits = gains - moves.price * errors
+                if merits[at := int(merits.argmax())] > best + 1e-9:
+                    best, found = merits[at], moves.knobs(at)
+            if found is None:
+                break
+            knobs = found
+        return self._pruned(start, knobs)
+
+    def _gains(self, now: Ints, rows: Ints, decided: Ints) -> tuple[Floats, Floats]:
+        """For each policy, how much it gains over the decisions `now`, and the standard error of that."""
+        change = self.worth[rows, decided] - self.worth[rows, now[rows]]
+        over = self.good @ (now == BLOCK) - self.allowed
+        added = (decided == BLOCK) @ self.good[rows] - (now[rows] == BLOCK) @ self.good[rows]
+        fine = _OVER_BUDGET * (np.maximum(over + added, 0) - max(over, 0))
+        return change.sum(-1) - fine, np.sqrt((change**2).sum(-1))
+
+    def _class_moves(self, knobs: Knobs) -> Iterator[_Moves]:
+        for (keys, rows, stored), name in product(self.classes, _TABLES):
+            if (moved := keys & self.open[name]).any():
+                table, (values, price) = getattr(knobs, name), _TABLES[name]
+                values = values[np.argsort(np.abs(values - table[moved].mean()), kind="stable")]  # nearest first
+                tables = np.where(moved, values[:, None], table)
+                yield _Moves(rows, _decide(stored, knobs._replace(**{name: tables})), price, _pick(knobs, name, tables))
+
+    def _threshold_moves(self, knobs: Knobs) -> Iterator[_Moves]:
+        """The weights move a reply only within its band, so they are tried together with a threshold."""
+        own, least = self.given.model_fields_set, self.stored.least(knobs)
+        for weights in [knobs.weights, *(_WEIGHTS if "weights" not in own else [])]:
+            weighted = knobs._replace(weights=weights)
+            risk = self.stored.risk(weighted)
+            price = _THRESHOLD_PRICE if weights == knobs.weights else _WEIGHTS_PRICE
+            for name, fitting in (
+                ("rewrite_from", _THRESHOLDS[knobs.block_from >= _THRESHOLDS]),
+                ("block_from", _THRESHOLDS[knobs.rewrite_from <= _THRESHOLDS]),
+            ):
+                value = getattr(knobs, name)
+                values = [value, *(sorted(fitting.tolist(), key=lambda t: abs(t - value)) if name not in own else [])]
+                tried = weighted._replace(**{name: np.array(values)[:, None]})
+                decided = decisions(risk, tried.rewrite_from, tried.block_from, least)
+                yield _Moves(self.all, decided, price, _pick(weighted, name, values))
+
+    def _pruned(self, start: Knobs, knobs: Knobs) -> Knobs:
+        """Undo the changes to each code that the labels do not need."""
+        for code, name in product(CODES, _TABLES):
+            table = np.where(_keys([code], VALUE_KINDS), getattr(start, name), getattr(knobs, name))
+            if (table != getattr(knobs, name)).any():
+                undone = knobs._replace(**{name: table})
+                if self._gains(_decide(self.stored, knobs), self.all, _decide(self.stored, undone))[0] > -1e-9:
+                    knobs = undone
+        return knobs
+
+
+_TABLES: dict[str, tuple[Any, float]] = {
+    "severity": (_SEVERITIES, _SEVERITY_PRICE),
+    "cutoff": (_CUTOFFS, _CUTOFF_PRICE),
+}
+
+
+def _pick(knobs: Knobs, name: str, values: Any) -> Callable[[int], Knobs]:
+    return lambda at: knobs._replace(**{name: values[at]})
+
+
+def _decide(stored: Stored, knobs: Knobs) -> Ints:
+    """Without rounding the HRI, which a search can do without."""
+    return decisions(stored.risk(knobs), knobs.rewrite_from, knobs.block_from, stored.least(knobs))
+
+
+def _written(current: Policy, start: Knobs, fitted: Knobs) -> Learned:
+    """The current learned policy, with what the fit changed. The user's own settings never get into it."""
+    document = current.learned.model_dump(exclude_unset=True)
+    if fitted.weights != start.weights:
+        document["weights"] = dict(zip(_SCORES, fitted.weights, strict=True))
+    for name in ("rewrite_from", "block_from"):
+        if getattr(fitted, name) != getattr(start, name):
+            document[name] = getattr(fitted, name)
+    severity, cutoff = by_key(current.learned.severity), by_key(current.learned.cutoff)
+    for at in np.flatnonzero(fitted.severity != start.severity):
+        code, chosen = CODES[at // len(VALUE_KINDS)], (*DECISIONS, None)[fitted.severity[at]]
+        severity[at] = None if chosen == SEVERITIES[code] and code != "refuted" else chosen
+    for at in np.flatnonzero(fitted.cutoff != start.cutoff):
+        cutoff[at] = None if fitted.cutoff[at] == CUTOFF else float(fitted.cutoff[at])
+    document |= {"severity": _compact(severity), "cutoff": _compact(cutoff)}
+    return Learned.model_validate({name: value for name, value in document.items() if value != {}})
+
+
+def _compact(values: Sequence[Any]) -> Mapping[str, Any]:
+    """A table with these values for `KEYS`. A code stands for all its kinds where they agree."""
+    table: dict[str, Any] = {}
+    for code in CODES:
+        own = {key: value for key, value in zip(KEYS, values, strict=True) if key.partition(".")[0] == code}
+        table |= dict.fromkeys([code], *set(own.values())) if len(set(own.values())) == 1 else own
+    return {key: value for key, value in table.items() if value is not None}

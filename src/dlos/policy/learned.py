@@ -1,0 +1,59 @@
+"""A learned policy as a document, and how it yields to the user's own settings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from dlos.errors import ConfigError, describe
+from dlos.settings import Settings
+from dlos.settings.policy import PolicySettings, Weights
+
+FORMAT = 1
+
+
+class Learned(PolicySettings, extra="forbid"):
+    """The settings that were learned. Those that it does not set keep their defaults."""
+
+    @classmethod
+    def load(cls, document: Mapping[str, Any]) -> "Learned":
+        """Read a stored document, or raise `ConfigError`."""
+        settings = dict(document)
+        if (found := settings.pop("format", None)) != FORMAT:
+            raise ConfigError(f"the stored policy has format {found}, and this DLOS knows {FORMAT}: upgrade DLOS")
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            raise ConfigError(f"the stored policy is broken: {describe(error)}") from None
+
+    def dump(self) -> dict[str, Any]:
+        """The document to store."""
+        return {"format": FORMAT, **self.model_dump(exclude_unset=True)}
+
+    def under(self, given: Settings) -> Settings:
+        """The user's settings, with this policy in each key that they left open."""
+        own = given.model_fields_set
+        rewrite_from = (given if "rewrite_from" in own else self).rewrite_from
+        block_from = (given if "block_from" in own else self).block_from
+        if rewrite_from > block_from:  # the learned one makes way
+            rewrite_from = block_from = rewrite_from if "rewrite_from" in own else block_from
+        weights = self.weights.model_dump() | given.weights.model_dump(exclude_unset=True)
+        return given.model_copy(
+            update={
+                "weights": Weights(**weights),
+                "rewrite_from": rewrite_from,
+                "block_from": block_from,
+                "severity": _filled(given.severity, self.severity),
+                "cutoff": _filled(given.cutoff, self.cutoff),
+                "state_tables": self.state_tables | given.state_tables,
+            }
+        )
+
+
+def is_given(table: Mapping[str, Any], key: str) -> bool:
+    """Whether a table of severities or cut-offs settles a key, by itself or by its code."""
+    return key in table or key.partition(".")[0] in table
+
+
+def _filled(given: Mapping[str, Any], learned: Mapping[str, Any]) -> dict[str, Any]:
+    return {**{key: value for key, value in learned.items() if not is_given(given, key)}, **given}
