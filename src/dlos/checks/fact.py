@@ -1,84 +1,49 @@
 """The fact check: does the evidence support each claim?"""
 
-import re
 from statistics import geometric_mean
 
-from dlos.checks.base import Check, Clearance, Report
+from dlos.checks.base import Check, Report
+from dlos.checks.inquiry import inquire
 from dlos.checks.reading import Reading
-from dlos.evidence.align import Alignment, by_claim
-from dlos.record import Piece
-from dlos.text import lexicon
-from dlos.text.compare import converted, rounds_to
-from dlos.text.reply import Claim
-from dlos.text.script import fold
-from dlos.text.terms import NEGATION, terms
-from dlos.types import ClaimResult, Code
-
-_CODES: tuple[Code, ...] = ("refuted", "unsupported", "miscalculation")
-_COVERED = 0.15
-_SEARCHED = 6
-_BOUND_WORD = re.compile(lexicon.any_of([*lexicon.meanings("bounds_before"), *lexicon.meanings("bounds_after")]))
+from dlos.checks.support import FACT_CODES, backing, true_bounds
+from dlos.evidence.align import by_claim
+from dlos.settings import Settings
+from dlos.sources.registry import load_sources
+from dlos.types import ClaimResult
 
 
 class FactCheck(Check):
-    """Finds each claim's evidence, and reports the model's doubts about claims and their values."""
+    """Finds each claim's evidence, reports the model's doubts, and asks the sources about what is left open."""
 
     name = "fact"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.sources = load_sources(settings)
+
+    def prepare(self) -> None:
+        for source in self.sources:
+            source.prepare()
 
     def run(self, reading: Reading) -> Report:
         aligned = by_claim(reading.alignments)
         claims = []
         for claim in reading.reply.claims:
-            sources = [] if claim.question else _sources(reading, claim, aligned.get(claim.start, []))
+            pieces = [] if claim.question else backing(reading.index, claim, aligned.get(claim.start, []))
             claims.append(
                 ClaimResult(
                     start=claim.start,
                     end=claim.end,
                     text=reading.reply.text[claim.start : claim.end],
-                    status="supported" if sources else "no-source-needed",
+                    status="supported" if pieces else "no-source-needed",
                     score=1.0,
-                    evidence=[piece.evidence for piece in sources],
+                    evidence=[piece.evidence for piece in pieces],
                 )
             )
-        clearances = [clearance for own in aligned.values() if len(own) == 1 and (clearance := _true_bound(own[0]))]
-        doubts = reading.doubts(_CODES)
-        return Report(claims=claims, candidates=doubts, clearances=clearances)
+        clearances = true_bounds(reading.alignments)
+        report = Report(claims=claims, candidates=reading.doubts(FACT_CODES), clearances=clearances)
+        return inquire(self.sources, reading, report) if self.sources else report
 
     def score(self, report: Report) -> float | None:
         scores = [claim.score for claim in report.claims if claim.status != "no-source-needed"]
         return geometric_mean([max(score, 0.01) for score in scores]) if scores else None
-
-
-def _true_bound(alignment: Alignment) -> Clearance | None:
-    """Clear "more than 20 million" where the source says the same of 21.85 million. The model cannot compare."""
-    claim, value, support, rival = alignment.claim, alignment.value, alignment.support, alignment.rival
-    if value.bound in ("exact", "at_most") or not support or support.piece.rank < 2:  # "up to" sets a limit
-        return None
-    source = support.value
-    if (
-        source.bound not in ("exact", "about")
-        or source.amount is None
-        or source.upper
-        or (rival and rival.fit >= support.fit)
-    ):
-        return None
-    around = f"{claim.text[: value.start - claim.start]} {claim.text[value.end - claim.start :]}"
-    rest = _BOUND_WORD.sub(" ", fold(around))
-    # Chinese drops words from the middle of a name, so characters are compared and not their pairs.
-    said = {term for term in terms(rest) if term.isascii() or len(term) == 1}
-    same_words = said and said <= support.piece.terms and not NEGATION.search(f"{rest} {fold(support.piece.text)}")
-    if same_words and rounds_to(converted(source, source.amount, value), value):
-        return Clearance(span=claim, evidence=[support.piece.evidence], codes=_CODES)
-    return None
-
-
-def _sources(reading: Reading, claim: Claim, alignments: list[Alignment]) -> list[Piece]:
-    """The pieces that a claim rests on, should no check find fault with it."""
-    if pieces := [a.support.piece for a in alignments if a.support and a.is_sourced and a.is_specific]:
-        return list(dict.fromkeys(pieces))
-    index = reading.index
-    weight = sum(map(index.weight, sorted(claim.terms)))
-    for piece in index.search(dict.fromkeys(claim.terms, 1.0), _SEARCHED):
-        if piece.rank and sum(map(index.weight, sorted(claim.terms & piece.terms))) >= _COVERED * weight:
-            return [piece]
-    return []

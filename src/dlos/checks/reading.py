@@ -1,15 +1,20 @@
 """One reading of a case, shared by all checks."""
 
 import threading
-from collections.abc import Collection
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-from dlos.case import Case
+from dlos.case import Case, Context, Document
 from dlos.checks.base import Candidate
 from dlos.checks.doubts import find_doubts
+from dlos.evidence.align import align
 from dlos.evidence.dossier import Dossier
+from dlos.evidence.index import Index
 from dlos.models.verifier import Judgement, Verifier
 from dlos.record import Call
-from dlos.record.build import read_call
+from dlos.record.build import build_record, read_call
+from dlos.text.reply import Claim
 from dlos.types import Code
 
 
@@ -43,6 +48,26 @@ class Reading:
     def judgements(self) -> list[Judgement]:
         """The model's raw judgement of each claim."""
         return self._judge()[0]
+
+    def doubt_about(self, claim: Claim) -> Candidate | None:
+        """The model's doubt about one claim, of whatever kind."""
+        doubts = self._judge()[1]
+        at = bisect_left(doubts, claim.start, key=lambda doubt: doubt.span.start)
+        return doubts[at] if at < len(doubts) and doubts[at].span.start < claim.end else None
+
+    def against(self, documents: Sequence[str], claims: Collection[Claim]) -> "Reading":
+        """A reading of only these claims' sentences, whose context is the documents and the user's last turn."""
+        asked = [message for message in self.case.context.history if message.role == "user"][-1:]
+        context = Context(history=asked, documents=[Document(text=text) for text in documents])
+        case = Case(output=self.case.output, context=context)
+        sentences = {claim.sentence for claim in claims}
+        reply = replace(
+            self.reply,
+            sentences=tuple(sentence for sentence in self.reply.sentences if sentence in sentences),
+            claims=tuple(claim for claim in self.reply.claims if claim.sentence in sentences),
+        )
+        index = Index(build_record(context))
+        return Reading(case, Dossier(reply, index.record, index, align(reply, index)), self._verifier)
 
     def _judge(self) -> tuple[list[Judgement], list[Candidate]]:
         with self._lock:

@@ -17,6 +17,11 @@ class Passage(Evidence):
     title: str = ""
 
 
+def titled(title: str, text: str) -> str:
+    """A passage as it is searched and read."""
+    return f"{title}: {text}" if title else text
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     """What a source knows of one claim. With no evidence and no error, it knows nothing."""
@@ -47,6 +52,10 @@ class Source(ABC):
 
     def prepare(self) -> None:  # noqa: B027
         """Download or load now what the first `ask` would."""
+
+    def likeness(self, word: str, other: str) -> float:
+        """From 0 to 1, how surely a word means the same as one in the other language, if the source can tell."""
+        return 0.0
 
     @abstractmethod
     def ask(self, claims: Sequence[Claim], reply: Reply) -> list[Answer]:

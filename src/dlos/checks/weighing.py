@@ -1,0 +1,136 @@
+"""Decides whether what the sources answered supports a claim, refutes it, or settles nothing."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dlos.checks.base import Candidate, Clearance
+from dlos.checks.messages import say
+from dlos.checks.reading import Reading
+from dlos.checks.support import backing, true_bounds
+from dlos.evidence.align import by_claim
+from dlos.sources.base import Answer, Source
+from dlos.sources.matter import Matter, as_document
+from dlos.text.reply import Claim, Reply
+from dlos.types import Evidence, Span
+
+LIKELY = 0.5
+
+_EXACT = 0.99
+_DOCUMENT = re.compile(r"documents\[(\d+)\]")
+
+Settled = dict[Claim, Candidate | Clearance]
+
+
+class Lead(NamedTuple):
+    """What one source answered about one claim."""
+
+    claim: Claim
+    source: Source
+    answer: Answer
+
+
+def chance(doubt: Candidate | None) -> float:
+    return doubt.confidence if doubt else 0.0
+
+
+def weigh(reading: Reading, leads: Sequence[Lead]) -> Settled:
+    """The claims that the answers settle. The model reads all passages together, and only for undecided claims."""
+    settled: Settled = {}
+    for lead in leads:
+        if lead.answer.holds is not None:
+            settled.setdefault(lead.claim, _decided(lead, reading.reply))
+    found: dict[Claim, dict[Evidence, Source]] = {}
+    for claim, source, answer in leads:
+        if answer.evidence and claim not in settled:
+            found.setdefault(claim, {}).update(dict.fromkeys(answer.evidence, source))
+    if found:
+        hearing = _Hearing(reading, found)
+        settled |= {claim: outcome for claim in found if (outcome := hearing.outcome(claim))}
+    for claim in _held_by_context(reading, [claim for claim in settled if isinstance(settled[claim], Candidate)]):
+        settled[claim] = Clearance(span=claim, codes=())  # settled, and left as the first reading has it
+    return settled
+
+
+def _decided(lead: Lead, reply: Reply) -> Candidate | Clearance:
+    claim, _, answer = lead
+    if answer.holds:
+        return _support(claim, answer.evidence)
+    span = answer.span or Span(claim.start, claim.end)
+    kinds = [value.category for value in claim.values if value.overlaps(span)]
+    return Candidate(
+        code="refuted",
+        span=span,
+        confidence=_EXACT,
+        message=say("refuted", reply.language),
+        evidence=_cited(answer.evidence),
+        kind=kinds[0] if kinds else "text",
+        hinges_on=[span],  # what the context proves still dispels it
+    )
+
+
+def _held_by_context(reading: Reading, refuted: Sequence[Claim]) -> list[Claim]:
+    """The claims that the model doubts once the context is taken away: it supports them, in other words."""
+    passed = [claim for claim in refuted if chance(reading.doubt_about(claim)) < LIKELY]
+    if not passed or not any(piece.rank > 1 for piece in reading.record.pieces):
+        return []
+    bare = reading.against([], passed)
+    return [claim for claim in passed if chance(bare.doubt_about(claim)) >= LIKELY]
+
+
+class _Hearing:
+    """One run of the model on some claims, with their passages as documents."""
+
+    def __init__(self, first: Reading, found: Mapping[Claim, Mapping[Evidence, Source]]) -> None:
+        self.first, self.found = first, found
+        self.passages = list(dict.fromkeys(passage for own in found.values() for passage in own))
+        self.second = first.against([as_document(passage) for passage in self.passages], found)
+        self.aligned = by_claim(self.second.alignments)
+        self.bounds = {clearance.span.start: clearance for clearance in true_bounds(self.second.alignments)}
+
+    def outcome(self, claim: Claim) -> Candidate | Clearance | None:
+        if bound := self.bounds.get(claim.start):
+            return _support(claim, self.behind(bound.evidence))
+        doubt = self.second.doubt_about(claim)
+        return self.refuted(claim, doubt) if doubt and doubt.confidence >= LIKELY else self.supported(claim)
+
+    def supported(self, claim: Claim) -> Clearance | None:
+        """The model passes the claim. It may do so out of common sense, so there must be a passage to cite."""
+        own = list(self.found[claim])
+        pieces = backing(self.second.index, claim, self.aligned.get(claim.start, []))
+        passages = self.behind(piece.evidence for piece in pieces)
+        if chance(self.first.doubt_about(claim)) >= LIKELY:  # the passages changed its mind
+            return _support(claim, [passage for passage in passages if passage in own] or own[:1])
+        best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
+        return _support(claim, [best]) if best else None
+
+    def refuted(self, claim: Claim, doubt: Candidate) -> Candidate | Clearance | None:
+        if doubt.code not in ("refuted", "rule-violation"):
+            return None
+        own, blamed = self.found[claim], self.behind(doubt.evidence)
+        suspects = sorted(own, key=lambda passage: passage not in blamed)
+        passage = next((p for p in suspects if self.matter(claim, p).could_refute(doubt.span)), None)
+        if passage is None:
+            return None
+        if len(self.passages) > 1 or len(self.second.reply.sentences) > 1:
+            # The doubt may have come from another passage or sentence, so the two are heard alone.
+            return _Hearing(self.first, {claim: {passage: own[passage]}}).outcome(claim)
+        message = say("refuted", self.first.reply.language)
+        return replace(doubt, code="refuted", message=message, evidence=_cited([passage]))
+
+    def matter(self, claim: Claim, passage: Evidence) -> Matter:
+        return Matter(claim, self.first.reply, passage, self.found[claim][passage])
+
+    def behind(self, quotes: Iterable[Evidence]) -> list[Evidence]:
+        """The passages that the second reading's quotes come from."""
+        matches = (_DOCUMENT.match(quote.source) for quote in quotes)
+        return list(dict.fromkeys(self.passages[int(match[1])] for match in matches if match))
+
+
+def _support(claim: Claim, passages: Sequence[Evidence]) -> Clearance:
+    return Clearance(span=claim, evidence=_cited(passages), codes=("unsupported", "refuted"))
+
+
+def _cited(passages: Iterable[Evidence]) -> list[Evidence]:
+    return [Evidence(passage.source, passage.text) for passage in passages]

@@ -1,0 +1,63 @@
+"""Reads rows: each becomes a passage of its own that names its columns."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+from dlos.errors import InputError
+from dlos.sources.knowledge.passages import Block, one_line
+
+Row = tuple[str, Sequence[str]]
+"""A row's place and its cells."""
+
+_SEPARATORS = ",;\t|"
+_HEAD_ROWS = 20
+_ENTRY_KEYS = {"text", "title", "id"}
+
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 28))
+
+
+def entry(place: str, fields: Mapping[str, Any]) -> Block:
+    """A row with `text`, and optionally `title` and `id`."""
+    named = {key.strip().lower(): value for key, value in fields.items() if value not in (None, "")}
+    if not isinstance(named.get("text", ""), str) or "text" not in map(str.lower, map(str.strip, fields)):
+        raise InputError("expected an object with a string under 'text'")
+    place += f" ({one_line(str(named['id']))[:100]})" if "id" in named else ""
+    return Block(place, named.get("text", ""), str(named.get("title", "")), whole=True)
+
+
+def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator[Block]:
+    """The rows of a table. Its head is the first row that fills over half of the columns; above it are titles."""
+    filled = [(place, [one_line(cell) for cell in cells]) for place, cells in rows if "".join(cells).strip()]
+    widths = [sum(map(bool, cells)) for _, cells in filled[:_HEAD_ROWS]]
+    at = next((at for at, width in enumerate(widths) if width > max(widths) / 2), 0)
+    head = filled[at][1] if headed and len(filled) > at + 1 else []
+    keys = {name.lower() for name in head if name}
+    for number, (place, cells) in enumerate(filled):
+        if not head or number < at:
+            yield Block(place, " | ".join(filter(None, cells)), title, whole=True)
+        elif number == at:
+            continue
+        elif "text" in keys and keys <= _ENTRY_KEYS and not any(cells[len(head) :]):
+            yield entry(place, dict(zip_longest(head, cells[: len(head)], fillvalue="")))
+        else:
+            named = (f"{name}: {cell}" if name else cell for name, cell in zip_longest(head, cells) if cell)
+            yield Block(place, "; ".join(named), title, whole=True)
+
+
+def csv_rows(text: str) -> list[Row]:
+    """The rows of a CSV file, split at the separator that gives most rows the same number of cells."""
+
+    def agreement(separator: str) -> tuple[int, int]:
+        widths = [len(row) for row in islice(csv.reader(io.StringIO(text), delimiter=separator), _HEAD_ROWS)]
+        return max(((widths.count(width), width) for width in widths if width > 1), default=(0, 0))
+
+    reader = csv.reader(io.StringIO(text), delimiter=max(_SEPARATORS, key=agreement), skipinitialspace=True)
+    rows: list[Row] = []
+    line = 1
+    for cells in reader:
+        rows.append((f":{line}", cells))
+        line = reader.line_num + 1
+    return rows
