@@ -1,0 +1,35 @@
+// The current language: its texts, and how it writes numbers and times.
+
+export let language;
+let texts;
+
+export async function loadTexts(name) {
+  texts = await (await fetch(`console/texts/${name}.json`)).json();
+  language = name;
+  document.documentElement.lang = name === "zh" ? "zh-CN" : "en";
+}
+
+/** The text at a path such as `check.title`, with each `{name}` in it filled in. */
+export function t(path, values = {}) {
+  const text = path.split(".").reduce((group, key) => group[key], texts);
+  return text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+}
+
+/** The name of something that the server sent, or the thing itself if it has none. */
+export const named = (group, key) => (Object.hasOwn(texts[group], key) ? texts[group][key] : key);
+
+/** The `[key, name]` pairs of a group, such as `codes`. */
+export const names = (group) => Object.entries(texts[group]);
+
+export const count = (number) => number.toLocaleString(language, { maximumFractionDigits: 1 });
+export const compact = (number) => number.toLocaleString(language, { notation: "compact", maximumSignificantDigits: 3 });
+export const percent = (share) => share.toLocaleString(language, { style: "percent", maximumFractionDigits: 1 });
+export const ms = (number) => t("common.ms", { n: count(number >= 100 ? Math.round(number) : number) });
+
+/** Two decimals, rounded down so that an HRI just under a threshold never reads as the threshold. */
+export const score = (number) => (Math.floor(number * 100 + 1e-6) / 100).toFixed(2);
+
+export const DAY = { month: "short", day: "numeric" };
+export const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+export const time = (moment, parts = { year: "numeric", ...DAY, ...CLOCK }) =>
+  new Date(moment).toLocaleString(language, parts);
