@@ -1,11 +1,12 @@
 """Judges an amount that the reply gives without writing out its calculation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from math import inf, log2
 
 from dlos.checks.arithmetic.figures import Figure
-from dlos.checks.arithmetic.outcome import Outcome, written_like
+from dlos.checks.arithmetic.outcome import Outcome, corrected
 from dlos.checks.arithmetic.search import Search
 from dlos.checks.arithmetic.terms import Term, is_like, is_ratio
 from dlos.text.compare import rounds_to
@@ -62,7 +63,7 @@ def judge_amount(
     outweighed = match and not any(operand.piece for operand in best.operands)
     if not (directed or outweighed) and any(derivations(value, stated)):
         return None
-    return outcome(target, str(best), best.operands, written_like(best.amount, target.text, value.step, value.amount))
+    return outcome(target, str(best), best.operands, replace(value, amount=best.amount))
 
 
 def _skips(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
@@ -119,14 +120,20 @@ def _is_called_for(term: Term, target: Figure, stated: Sequence[Figure]) -> bool
 
 
 def outcome(
-    target: Figure, calculation: str, operands: Sequence[Figure], correction: str = "", confidence: float = _CONFIDENCE
+    target: Figure,
+    calculation: str,
+    operands: Sequence[Figure],
+    right: Value | None = None,
+    confidence: float = _CONFIDENCE,
 ) -> Outcome:
-    """What a calculation over the operands makes of the figure."""
+    """What a calculation over the operands makes of the figure. `right` is its result, if that differs."""
+    correction, fits = corrected(target.text, target.value, right) if right else ("", False)
     periods = [operand for operand in operands if operand.is_one_period and target.value.kind == "money"]
     return Outcome(
         span=target.value,
         calculation=f"{calculation} = {correction or target.text}",
         correction=correction,
+        fits=fits,
         confidence=confidence,
         sources=list(dict.fromkeys(source for operand in operands for source in operand.sources)),
         grounded=all(operand.grounded or operand in periods for operand in operands),

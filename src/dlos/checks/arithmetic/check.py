@@ -2,6 +2,7 @@
 
 from dlos import Candidate, Check, Clearance, Code, Evidence, Reading, Report, say
 from dlos.checks.arithmetic.judge import Judge
+from dlos.checks.arithmetic.wording import in_script
 
 _CALCULATED: tuple[Code, ...] = ("miscalculation",)
 _TRUE: tuple[Code, ...] = ("miscalculation", "unsupported", "refuted", "record-conflict")
@@ -19,9 +20,8 @@ class ArithmeticCheck(Check):
             evidence = [Evidence("calculation", outcome.calculation), *outcome.sources]
             if outcome.correction:
                 written = reading.reply.text[outcome.span.start : outcome.span.end]
-                message = say(
-                    "miscalculation", reading.reply.language, __package__, right=outcome.correction, written=written
-                )
+                right = in_script(outcome.correction, written, reading.reply.text)
+                message = say("miscalculation", reading.reply.language, __package__, right=right, written=written)
                 candidates.append(
                     Candidate(
                         code="miscalculation",
@@ -30,6 +30,7 @@ class ArithmeticCheck(Check):
                         message=message,
                         evidence=evidence,
                         kind=outcome.kind,
+                        correction=(outcome.span, right) if outcome.fits else None,
                     )
                 )
             else:

@@ -1,11 +1,12 @@
 """Judges a figure that restates its neighbour in another unit, as in "5 km (3.1 miles)"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from dlos.checks.arithmetic.amounts import outcome
 from dlos.checks.arithmetic.figures import Figure
-from dlos.checks.arithmetic.outcome import Outcome, written_like
+from dlos.checks.arithmetic.outcome import Outcome
 from dlos.checks.arithmetic.words import SAME
 from dlos.text.compare import converted, rounds_to
 from dlos.text.script import fold
@@ -34,7 +35,7 @@ def judge_conversion(figures: Sequence[Figure], prose: str) -> Outcome | None:
     paired = any(f.value.unit == value.unit and f.value.start - value.end <= _PAIRED for f in following)
     if paired or target.is_rate or not _is_slip(other, value, result, link):
         return None
-    return outcome(target, source.text, [source], written_like(result, target.text, value.step, value.amount))
+    return outcome(target, source.text, [source], replace(value, amount=result))
 
 
 def _are_convertible(one: Value, other: Value) -> bool:

@@ -4,6 +4,7 @@ import calendar
 import datetime
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import combinations
 from typing import NamedTuple
@@ -12,13 +13,11 @@ import numpy as np
 
 from dlos.checks.arithmetic.amounts import CALCULATED, outcome
 from dlos.checks.arithmetic.figures import Figure
-from dlos.checks.arithmetic.outcome import Outcome, written_like
-from dlos.text import lexicon
+from dlos.checks.arithmetic.outcome import Outcome
 from dlos.text.compare import rounds_to
 from dlos.text.value import Day, Value
 
-_DAY, _MINUTES_A_DAY = 86400, 1440
-_MONTHS = [names.split()[0].title() for names in lexicon.load("en")["months"]]
+_DAY, _MINUTES_A_DAY, _NOON = 86400, 1440, 720
 _DAY_OF_MONTH = "日"  # 24日 is a date, unless it is counted from something
 _BESIDE = re.compile(r"[ ,，(（是]{0,3}| (?:is|was|falls on) an? ")
 _NEAREST = 6
@@ -33,7 +32,7 @@ class Step(NamedTuple):
 
     calculation: str
     operands: tuple[Figure, Figure]
-    result: str
+    result: Value
     miss: Decimal
 
 
@@ -93,9 +92,7 @@ def judge_interval(
     miss = abs(length - value.amount)
     if miss <= (1 if custom else value.step / 5) or miss > max(length, value.amount) / 2:
         return None
-    return outcome(
-        target, f"{a.text} → {b.text}", (a, b), written_like(length, target.text, value.step, value.amount), _CONFIDENCE
-    )
+    return outcome(target, f"{a.text} → {b.text}", (a, b), replace(value, amount=length), _CONFIDENCE)
 
 
 def judge_weekday(target: Figure, neighbours: Sequence[Figure], prose: str) -> Outcome | None:
@@ -114,8 +111,7 @@ def judge_weekday(target: Figure, neighbours: Sequence[Figure], prose: str) -> O
     if any(date.weekday() == value.day.weekday for _, date in dated):
         return None
     figure, date = dated[0]
-    names = lexicon.load("en" if target.text.isascii() else "zh")["weekdays"]
-    return outcome(target, figure.text, [figure], names[date.weekday()].split()[0].title(), _CONFIDENCE)
+    return outcome(target, figure.text, [figure], replace(value, day=Day(weekday=date.weekday())), _CONFIDENCE)
 
 
 def _nearest(figures: Sequence[Figure]) -> list[Figure]:
@@ -206,19 +202,13 @@ def _dates(target: Value, point: Figure, length: Figure, today: Day | None) -> I
                         *(given or got for given, got in zip(target.day[:3], Day.of(end), strict=False))
                     ).date()
                 ):
-                    result = end.isoformat() if target.day.year else _written(end, point.text)
+                    result = replace(target, day=Day(end.year if target.day.year else None, end.month, end.day))
                     yield Step(
                         f"{point.text} {symbol} {length.text}",
                         (point, length),
                         result,
                         Decimal(abs((end - claimed).days)),
                     )
-
-
-def _written(date: datetime.date, model: str) -> str:
-    if model.isascii():
-        return f"{date.day} {_MONTHS[date.month - 1]}"
-    return f"{date.month}月{date.day}日"
 
 
 def _moved(start: datetime.date, amount: Decimal, unit: str, size: Decimal) -> datetime.date | None:
@@ -243,7 +233,7 @@ def _times(target: Value, point: Figure, length: Figure, today: Day | None) -> I
         for sign, symbol in ((1, "+"), (-1, "−")):
             end = int(start + sign * minutes) % _MINUTES_A_DAY
             miss = min(min((end - at) % _MINUTES_A_DAY, (at - end) % _MINUTES_A_DAY) for at in target.minutes)
-            result = f"{end // 60 if len(target.minutes) == 1 else (end // 60 - 1) % 12 + 1}:{end % 60:02}"
+            result = replace(target, minutes=(end,) if len(target.minutes) == 1 else (end % _NOON, end % _NOON + _NOON))
             yield Step(f"{point.text} {symbol} {length.text}", (point, length), result, Decimal(miss))
 
 

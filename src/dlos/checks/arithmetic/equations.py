@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from itertools import product
@@ -10,13 +11,13 @@ from typing import NamedTuple
 
 from dlos import Span
 from dlos.checks.arithmetic.expression import Style, Unreadable, evaluate, scale
-from dlos.checks.arithmetic.outcome import Outcome, shown, written_like
+from dlos.checks.arithmetic.outcome import Outcome, corrected, shown
 from dlos.checks.arithmetic.tokens import EQUALS, OPERATORS, Run, Token, runs
 from dlos.checks.arithmetic.words import CONTINUES, DOUBTED, SYMBOLS, pattern
 from dlos.text.reply import Reply
-from dlos.text.script import fold
+from dlos.text.script import fold, simplify
 from dlos.text.terms import terms
-from dlos.text.value import UNITS
+from dlos.text.value import UNITS, Kind, Value
 
 _LINE = re.compile(r"[^\n]+(?:\n[ &]*+(?:[=≈]|\\approx)[^\n]*)*+")
 _HINT = re.compile(
@@ -155,14 +156,14 @@ def _judge(left: Side, right: Side, sign: str, whole: bool, chained: bool, text:
             return first
     if not whole or _excused(left, right, readings) or (sign.startswith("is") and not _is_plain(left, right)):
         return None
-    correction = _correction(left, right, readings, text[span.start : span.end])
+    correction, fits = _correction(left, right, readings, text[span.start : span.end])
     return Outcome(
-        span=span, calculation=f"{calculation} = {correction}", correction=correction, confidence=_CONFIDENCE
+        span=span, calculation=f"{calculation} = {correction}", correction=correction, fits=fits, confidence=_CONFIDENCE
     )
 
 
-def _correction(left: Side, right: Side, readings: Sequence[_Reading], written: str) -> str:
-    """The right result, in the reading that comes nearest to the written one."""
+def _correction(left: Side, right: Side, readings: Sequence[_Reading], written: str) -> tuple[str, bool]:
+    """The right result, in the reading that comes nearest to the written one, and whether it fits in its place."""
     units = {token.unit for token in (*left, *right) if token.unit}
     mixed = len(units) > 1 and len({unit.dimension for unit in units}) == 1
     bare = _numbers(right)[-1].unit == UNITS["percent"]
@@ -170,8 +171,10 @@ def _correction(left: Side, right: Side, readings: Sequence[_Reading], written: 
     result, _, _, style = min(natural, key=lambda r: abs(r.result - r.claimed) / max(abs(r.result), abs(r.claimed)))
     last = _numbers(right)[-1]
     if _calculates(right):
-        return shown(_decimal(result))
-    return written_like(_decimal(result / scale(last, style)), written, _decimal(last.step), _decimal(last.amount))
+        return shown(_decimal(result)), False
+    kind: Kind = "money" if last.unit and last.unit.dimension == "money" else "number"
+    claimed = Value(start=0, end=0, kind=kind, amount=_decimal(last.amount), step=_decimal(last.step))
+    return corrected(simplify(written), claimed, replace(claimed, amount=_decimal(result / scale(last, style))))
 
 
 def _decimal(number: Fraction) -> Decimal:

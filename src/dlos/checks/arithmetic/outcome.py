@@ -1,13 +1,12 @@
 """What the check makes of one figure."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from dlos import Evidence, Span, ValueKind
-
-_DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?|\.\d+")
+from dlos.checks.arithmetic.wording import restate
+from dlos.text.value import Value
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,6 +16,8 @@ class Outcome:
     span: Span
     calculation: str
     correction: str = ""
+    fits: bool = False
+    """Whether the correction can take the figure's place in the reply."""
     confidence: float = 1.0
     kind: ValueKind = "number"
     sources: Sequence[Evidence] = ()
@@ -34,11 +35,14 @@ def shown(amount: Decimal, step: Decimal = Decimal(1)) -> str:
     return f"{whole}.{decimals.rstrip('0').ljust(places, '0')}".rstrip(".")
 
 
-def written_like(amount: Decimal, text: str, step: Decimal, claimed: Decimal | None) -> str:
-    """The amount, written as `text` writes the claimed one: with its currency, unit and scale."""
-    numbers = _DIGITS.findall(text)
-    if len(numbers) != 1 or not claimed or text.endswith("折") or not (written := Decimal(numbers[0].replace(",", ""))):
-        return shown(amount, step)
-    scale = abs(claimed) / written
-    digits = shown(amount if scale == 1 else amount / scale, step / scale)
-    return _DIGITS.sub(f"{Decimal(digits):,f}" if "," in numbers[0] else digits, text.lstrip("-"))
+def corrected(written: str, claimed: Value, right: Value) -> tuple[str, bool]:
+    """A result as a message shows it, and whether it has the form of `written` and can take its place."""
+    if right.amount is not None:
+        plain = shown(right.amount, right.step)
+        right = replace(right, amount=Decimal(plain))
+    elif right.minutes:
+        plain = "{}:{:02}".format(*divmod(right.minutes[0], 60))
+    else:
+        plain = "-".join(f"{part:02}" for part in (right.day or ())[:3] if part)
+    restated = restate(written, claimed, right)
+    return restated or plain, bool(restated)

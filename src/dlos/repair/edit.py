@@ -1,0 +1,159 @@
+"""Applies the planned changes to a reply, be it prose, Markdown or JSON."""
+
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
+
+from dlos.repair.clauses import Clause, read_clauses
+from dlos.repair.draft import Draft
+from dlos.repair.drop import Dropper
+from dlos.repair.layout import Layout
+from dlos.repair.trim import trim_aside, trim_item
+from dlos.text.reply import Reply, read_reply
+from dlos.types import Span
+
+_JSON_LEAF = re.compile(r'"(?:[^"\\]|\\.)*"(\s*:)?|[\w.+-]+|[\[\]{}]')
+_JSON_CHAR = re.compile(r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u\w{4}|\\.|.", re.DOTALL)
+_GONE = "\0"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What to do to a reply. Each list is in the reply's order."""
+
+    changes: Sequence[tuple[Span, str]]
+    """Words, and what takes their place."""
+    drops: Sequence[Span]
+    sourced: Sequence[Span] = ()
+    """Values that a source gives. A clause with one stays, even if it reads as a conclusion from a dropped one."""
+    substance: Sequence[Span] = ()
+    note: str = ""
+    """Said in place of the first drop if no word of `substance` is left."""
+
+
+def edit_prose(reply: Reply, plan: Plan) -> str:
+    """The edited text, or nothing if no word of it is left."""
+    draft = Draft(reply)
+    for span, text in plan.changes:
+        draft.cut(span.start, span.end, text)
+    layout, clauses = Layout(draft), read_clauses(reply)
+    faulty = _faulty(layout, clauses, plan.drops)
+    sourced = [span.start for span in plan.sourced]
+
+    def is_sourced(span: Span) -> bool:
+        return bisect_left(sourced, span.start) < bisect_left(sourced, span.end)
+
+    for _, members in groupby(range(len(clauses)), lambda at: layout.line_at(clauses[at].start)):
+        line = list(members)
+        if own := {at - line[0]: faulty[at] for at in line if at in faulty}:
+            layout.gone |= Dropper(draft, clauses[line[0] : line[-1] + 1], own, is_sourced).run()
+    if layout.gone.issuperset(reply.sentences):
+        return _hidden(layout)
+    if plan.note and plan.drops:
+        _admit(layout, plan)
+    layout.apply()
+    return draft.finish()
+
+
+def _hidden(layout: Layout) -> str:
+    """What is left of a reply without its prose: code, if it has any."""
+    layout.apply()
+    rest = layout.draft.finish()
+    return rest if re.search("^ *(?:```|~~~)", rest, re.MULTILINE) else ""
+
+
+def _faulty(layout: Layout, clauses: Sequence[Clause], drops: Sequence[Span]) -> dict[int, Span]:
+    """Cut the faults that can go by themselves. Returns the others, by the index of their clause."""
+    starts, ends = [clause.start for clause in clauses], [clause.end for clause in clauses]
+    found: dict[int, list[Span]] = defaultdict(list)
+    for fault in drops:
+        hit = range(bisect_right(ends, fault.start), bisect_left(starts, fault.end))
+        for sentence, members in groupby(hit, lambda at: clauses[at].sentence):
+            part = Span(max(fault.start, sentence.start), min(fault.end, sentence.end))
+            if not (layout.clear_cells(part) or trim_aside(layout.draft, sentence, part) or layout.drop_wrapped(part)):
+                for at in members:
+                    found[at].append(part)
+    return {
+        at: Span(faults[0].start, faults[-1].end)
+        for at, faults in found.items()
+        if len(faults) > 1 or not trim_item(layout.draft, clauses[at], faults[0])
+    }
+
+
+def _admit(layout: Layout, plan: Plan) -> None:
+    """Say so if all that the reply had to say is gone."""
+    draft, sentences = layout.draft, layout.draft.reply.sentences
+    starts = [sentence.start for sentence in sentences]
+
+    def sentence_at(span: Span) -> Span:
+        return sentences[max(0, bisect_right(starts, span.start) - 1)]
+
+    if any(sentence_at(span) not in layout.gone and draft.has_words(span) for span in plan.substance):
+        return
+    first = sentence_at(plan.drops[0])
+    if first in layout.gone:
+        layout.gone.remove(first)
+        start = next(at for at in range(first.start, first.end) if draft.reply.prose[at] not in " •|")
+        draft.cut(start, first.end, plan.note)
+    else:
+        draft.insert(first.end, " " * plan.note.isascii() + plan.note)
+
+
+def edit_json(text: str, start: int, end: int, plan: Plan) -> str:
+    """The text with the JSON between two offsets edited value by value, or nothing if that cannot be done.
+
+    A value that has to go becomes null, or leaves its array. Keys stay.
+    """
+    spans = sorted([*plan.drops, *(span for span, _ in plan.changes)], key=lambda span: span.start)
+    starts, reach = [span.start for span in spans], list(accumulate((span.end for span in spans), max))
+    parts, kept_to, left = [], start, False
+    for leaf, in_array in _leaves(text, start, end):
+        before = bisect_left(starts, leaf.end)
+        if not before or reach[before - 1] <= leaf.start:
+            left = True
+            continue
+        new = _edit_leaf(text, leaf, plan)
+        left = left or bool(new)
+        parts += [text[kept_to : leaf.start], new or (_GONE if in_array else "null")]
+        kept_to = leaf.end
+    body = re.sub(rf"{_GONE}\s*,\s*", "", "".join(parts) + text[kept_to:end])
+    body = re.sub(rf"(?:,\s*)?{_GONE}", "", body)
+    return text[:start] + body + text[end:] if left else ""
+
+
+def _leaves(text: str, start: int, end: int) -> Iterator[tuple[Span, bool]]:
+    """Each string, number and constant that is no key, and whether an array holds it."""
+    opened = []
+    for token in _JSON_LEAF.finditer(text, start, end):
+        if token[0] in "[{":
+            opened.append(token[0])
+        elif token[0] in "]}":
+            opened.pop()
+        elif not token[1]:
+            yield Span(*token.span()), opened[-1] == "["
+
+
+def _edit_leaf(text: str, leaf: Span, plan: Plan) -> str:
+    written = text[leaf.start : leaf.end]
+    changes = [(span, new) for span, new in plan.changes if leaf.covers(span)]
+    drops = list(filter(leaf.overlaps, plan.drops))
+    if not written.startswith('"'):
+        return changes[0][1].replace(",", "") if not drops and [span for span, _ in changes] == [leaf] else ""
+    offsets = [char.start() for char in _JSON_CHAR.finditer(text, leaf.start + 1, leaf.end - 1)]
+
+    def inside(span: Span) -> Span:
+        return Span(bisect_left(offsets, span.start), bisect_left(offsets, span.end))
+
+    own = replace(
+        plan,
+        changes=[(inside(span), new) for span, new in changes],
+        drops=list(map(inside, drops)),
+        sourced=[inside(span) for span in plan.sourced if leaf.covers(span)],
+        note="",
+    )
+    edited = edit_prose(read_reply(json.loads(written)), own)
+    return edited and json.dumps(edited, ensure_ascii=written.isascii())

@@ -1,0 +1,159 @@
+"""Decides, for each finding, whether to put in the right value or to drop the words."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Sequence
+
+from dlos.checks.arithmetic.wording import in_script
+from dlos.checks.messages import say
+from dlos.evidence.align import Alignment
+from dlos.repair.clauses import read_clauses
+from dlos.repair.edit import Plan
+from dlos.repair.values import Change, from_evidence, with_article
+from dlos.repair.words import OPENERS
+from dlos.text.compare import compare
+from dlos.text.script import fold
+from dlos.trace import Trace
+from dlos.types import Finding, Span
+
+
+def faults(trace: Trace) -> list[Finding]:
+    """The findings that keep a reply from passing."""
+    return [finding for finding in trace.verdict.findings if finding.severity != "PASS"]
+
+
+class Planner:
+    """Plans the edit of one checked reply. Nothing before the offset `sent` is touched."""
+
+    def __init__(self, trace: Trace, sent: int | None) -> None:
+        self.trace, self.reply, self.sent = trace, trace.reading.reply, sent
+        self.alignments = trace.reading.alignments
+        self._starts = [alignment.value.start for alignment in self.alignments]
+        self._ends = [alignment.value.end for alignment in self.alignments]
+        self.cleared = [clearance for report in trace.reports.values() for clearance in report.clearances]
+        self.derived: set[str] = set()
+        """Figures that were calculated from a value that the plan changes. They need a new proof."""
+
+    def stale(self, derived: Collection[str]) -> list[Span]:
+        """Those of an earlier plan's `derived` figures that are still there, and no longer follow."""
+        proven = {a.value for clearance in self.cleared for a in self._within(clearance.span)}
+        return [
+            a.value
+            for a in self.alignments
+            if self._written(a.value) in derived and a.value not in proven and not a.is_sourced
+        ]
+
+    def plan(self, stale: Sequence[Span] = (), correct: bool = True) -> Plan:
+        """Without `correct`, every fault is dropped."""
+        known = {(c.code, c.span): c.correction for _, c in self.trace.candidates if c.correction}
+        changes: dict[Span, str] = {}
+        drops = []
+        for finding in faults(self.trace):
+            span = Span(finding.start, finding.end)
+            change = (known.get((finding.code, span)) or self._from_evidence(span)) if correct else None
+            if change and not self._strands_a_weekday(change):
+                changes[change[0]] = change[1]
+            else:
+                drops.append(span)
+        changes |= self._repeats(changes)
+        changed = {a.value for span in changes for a in self._within(span)}
+        drops += [span for span in stale if span not in changed]
+        drops += self._calculated_from(drops)
+        self.derived = {self._written(span) for span in self._calculated_from(list(changes)) if span not in changed}
+        drops += self._conclusions(changed)
+        first = self.sent or 0
+        return Plan(
+            changes=[
+                part
+                for change in changes.items()
+                if change[0].start >= first
+                for part in with_article(self.reply, change)
+            ],
+            drops=sorted((span for span in drops if span.end > first), key=lambda span: span.start),
+            sourced=[a.value for a in self.alignments if a.is_sourced and a.is_specific],
+            substance=self._substance(),
+            note=self._note(),
+        )
+
+    def _within(self, span: Span) -> Sequence[Alignment]:
+        return self.alignments[bisect_right(self._ends, span.start) : bisect_left(self._starts, span.end)]
+
+    def _written(self, span: Span) -> str:
+        return self.reply.prose[span.start : span.end]
+
+    def _from_evidence(self, fault: Span) -> Change | None:
+        suspects = [a for a in self._within(fault) if a.rivalled or (a.is_specific and not a.is_sourced)]
+        if len(suspects) != 1 or not suspects[0].rivalled:
+            return None
+        return from_evidence(self.trace.reading, suspects[0])
+
+    def _strands_a_weekday(self, change: Change) -> bool:
+        """Whether a date changes beside a weekday that no check can then set right."""
+        span = change[0]
+        own = [a.value.day for a in self._within(span) if a.value.day and a.value.day.day and not a.value.day.year]
+        beside = self._within(Span(span.start - 4, span.end + 4))
+        return bool(own) and any(a.value.day and not a.is_specific for a in beside)
+
+    def _repeats(self, changes: dict[Span, str]) -> dict[Span, str]:
+        """The same changes, wherever the reply says a wrong value again."""
+        right = {self._written(span): new for span, new in changes.items()}
+        taken = {a.value for span in changes for a in self._within(span)}
+        return {
+            a.value: right[self._written(a.value)]
+            for a in self.alignments
+            if self._written(a.value) in right and a.value not in taken and not a.is_sourced and self._follows(a, taken)
+        }
+
+    def _follows(self, alignment: Alignment, wrong: Collection[Span]) -> bool:
+        """Whether a value comes after its wrong twin, and is not itself the right result of a calculation."""
+        value = alignment.value
+        after = any(other.end <= value.start and self._written(other) == self._written(value) for other in wrong)
+        return after and not any(clearance.span.covers(value) for clearance in self.cleared)
+
+    def _calculated_from(self, spans: Sequence[Span]) -> list[Span]:
+        """The figures whose calculation uses an unsourced value in one of the spans."""
+        wrong = {self._written(a.value) for span in spans for a in self._within(span) if a.rivalled or not a.is_sourced}
+        found = []
+        for clearance in self.cleared:
+            for evidence in clearance.evidence:
+                operands = evidence.text.rpartition(" = ")[0] if evidence.source == "calculation" else ""
+                if wrong.intersection(re.split(r" ?[+−×÷*/()] ?| [-x→] ", operands)):
+                    found += [a.value for a in self._within(clearance.span) if not a.is_sourced]
+                    wrong.update(self._written(a.value) for a in self._within(clearance.span))
+        return found
+
+    def _conclusions(self, changed: Collection[Span]) -> Iterator[Span]:
+        """What the reply concluded from a wrong value: the "yes" before it, and the "so" after it."""
+        clauses = read_clauses(self.reply) if changed else []
+        record = self.trace.reading.record
+        turn = max((turn.index for turn in record.turns if turn.role == "user"), default=None)
+        asked = [value for piece in record.pieces if piece.turn == turn for value in piece.values]
+        for at, clause in enumerate(clauses):
+            own = [a.value for a in self._within(clause.span) if a.value in changed]
+            if not own:
+                continue
+            if at and clauses[at - 1].is_answer and any(compare(mine, other) for mine in own for other in asked):
+                yield clauses[at - 1].span
+            for following in clauses[at + 1 : at + 2]:
+                values = self._within(following.span)
+                if any(not a.is_sourced and a.is_specific for a in values):
+                    continue  # it is calculated again, or goes as stale
+                compares = not values or any(a.value.bound != "exact" for a in values)
+                points_back = following.opens("backward") or following.text.startswith("which")
+                if following.opens("consequence") or (points_back and compares):
+                    yield following.span
+
+    def _substance(self) -> list[Span]:
+        """The claims that tell the user something from a source, or that are faulty and may be kept in part."""
+        said = {piece.evidence for piece in self.trace.reading.record.pieces if piece.role == "user"}
+        return [
+            Span(claim.start, claim.end)
+            for claim in self.trace.verdict.claims
+            if claim.status != "no-source-needed"
+            and (claim.status != "supported" or not said.issuperset(claim.evidence))
+            and not OPENERS["pleasantry"].match(fold(claim.text))
+        ]
+
+    def _note(self) -> str:
+        note = in_script(say("unconfirmed", self.reply.language, __package__), "", self.reply.text)
+        return "" if self.sent is not None or note in self.reply.text else note

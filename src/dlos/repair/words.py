@@ -1,0 +1,25 @@
+"""The word lists in `words.toml`, as patterns for folded text."""
+
+import re
+
+from dlos.text.lexicon import any_of, packaged
+
+_FILE = packaged("dlos.repair", "words.toml")
+
+
+def listed(entries: str) -> list[str]:
+    return [entry.strip() for entry in entries.split(",")]
+
+
+def _any(entries: str) -> str:
+    return any_of(listed(entries))
+
+
+BOUNDS = _FILE["bounds"]
+INSIDE = {name: re.compile(_any(entries)) for name, entries in _FILE["inside"].items()}
+OPENERS = {
+    name: re.compile(f"(?!{INSIDE['not_link'].pattern}){_any(entries)}[ ,，]*")
+    for name, entries in _FILE["openers"].items()
+}
+ENDINGS = {name: tuple(listed(entries)) for name, entries in _FILE["endings"].items()}
+CLAUSES = {name: frozenset(listed(entries)) for name, entries in _FILE["clauses"].items()}
