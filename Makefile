@@ -4,12 +4,13 @@ BIN := $(VENV)/bin
 
 .PHONY: run test lint
 
-# Both replies are faulty, and a flagged reply exits 1.
+# The reply is faulty, and a flagged reply exits 1.
+run: export DLOS_KB ?= build/kb
+run: export DLOS_GRAPH ?= examples/graph.ttl
 run: $(VENV)/.base
-	$(BIN)/dlos prepare
-	$(BIN)/dlos check "北京是中国的首都，人口超过1亿。" --doc examples/beijing.txt || test $$? = 1
-	$(BIN)/dlos check "Done, I've refunded your order." --context examples/refund.json || test $$? = 1
-	$(BIN)/dlos eval examples/cases.jsonl
+	$(BIN)/dlos index examples/kb --kb build/kb
+	$(BIN)/dlos check "北京是中国的首都，人口超过1亿" || test $$? = 1
+	$(BIN)/dlos serve
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q

@@ -11,9 +11,10 @@ from dlos.audit import new_check_id
 from dlos.case import parse_case, whole_characters
 from dlos.errors import InputError
 from dlos.rows import Row, parse_json
-from dlos.server.errors import ApiError
+from dlos.server.errors import ApiError, explain
 from dlos.server.schemas import BATCH_BODY, CASE_BODY, BatchResult, CheckResult, RepairResult
 from dlos.server.service import Served, Service
+from dlos.store import StoreError
 
 router = APIRouter(prefix="/v1", tags=["Check"])
 
@@ -79,9 +80,11 @@ def _cases(data: Any, most: int) -> list[Any]:
 def _check_row(service: Service, row: Row) -> dict[str, Any]:
     try:
         return _check(service, row.data, "batch")
-    except InputError as error:
+    except StoreError:
+        raise
+    except Exception as error:  # one odd row must not cost the rest of the batch
         name = whole_characters(row.id) if isinstance(row.id, str) else row.id
-        return {"line": row.line, "id": name, "error": str(error)}
+        return {"line": row.line, "id": name, "error": explain(error).problem.message}
 
 
 def _json(data: Any) -> Response:

@@ -33,7 +33,8 @@ def run(settings: Settings, listener: socket.socket) -> None:
 
     def loaded(_: object) -> None:
         if not service.ready:
-            return stop()
+            stop()
+            return
         gc.freeze()  # what is loaded by now stays, so collections need not pause every thread to look at it
         _log.info("Ready. Console: %s/  API docs: %s/docs  Audit log: %s", url, url, service.audit.database.name)
 

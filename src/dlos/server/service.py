@@ -50,7 +50,7 @@ class Service:
         self.loaded: Future[Engine] = Future()
         """Done once the model is ready, or has failed to load."""
         self._pool = ThreadPoolExecutor(self.workers, "dlos-worker")
-        self._pending: set[Future[Any]] = set()
+        self._pending: set[object] = set()
         self.metrics = Metrics()
         self.metrics.ready.set_function(lambda: self.ready)
         self.metrics.pending.set_function(lambda: len(self._pending))
@@ -84,9 +84,9 @@ class Service:
         """
         if not admitted:
             self.admit()
+        self._pending.add(ticket := object())
         job = self._pool.submit(self._sharing_cores, work)
-        self._pending.add(job)
-        job.add_done_callback(self._pending.discard)
+        job.add_done_callback(lambda _: self._pending.remove(ticket))
         return await asyncio.wrap_future(job)
 
     async def check(self, case: Case, *, interface: str, admitted: bool = False) -> Checked:
@@ -108,6 +108,7 @@ class Service:
         return ids
 
     def _sharing_cores(self, work: Callable[[], Result]) -> Result:
+        """With a job for every core, each keeps to one, even while the others are outside the model."""
         with self.loaded.result().busy() if len(self._pending) >= max(2, self.cores) else nullcontext():
             return work()
 
