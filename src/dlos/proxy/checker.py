@@ -1,0 +1,114 @@
+"""Checks and repairs any number of replies to one question."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+from dlos.case import Case, parse_case, whole_characters
+from dlos.checks.arithmetic.wording import in_script
+from dlos.checks.base import Report
+from dlos.checks.combine import combine
+from dlos.checks.reading import Reading
+from dlos.errors import DlosError
+from dlos.evidence.align import align
+from dlos.evidence.dossier import Dossier
+from dlos.evidence.index import Index
+from dlos.guard import Guard
+from dlos.proxy.messages import Question, Said, content_of
+from dlos.proxy.wire import Json
+from dlos.record import build_record
+from dlos.repair import Repair, fallback, repair
+from dlos.text.markup import is_json, prose
+from dlos.text.reply import read_reply
+from dlos.text.script import language_of
+from dlos.trace import Trace
+from dlos.types import Failure
+
+Reports = dict[str, Report]
+Amend = Callable[[Reading, Reports], Reports]
+"""Corrects the checks' reports for what they could not know, before the policy sees them."""
+
+_SAMPLE = 1000
+
+_log = logging.getLogger("dlos")
+
+
+def failed(message: str) -> Reports:
+    """A failure as a report, so that `on_error` decides on it."""
+    return {"proxy": Report(errors=[Failure("proxy", message)])}
+
+
+def _untranscribed(reading: Reading, reports: Reports) -> Reports:
+    return reports | failed("the reply has audio without a transcript")
+
+
+class Checker:
+    """Reads the question's context only once. Its methods block, and raise nothing: the reply is paid for by now."""
+
+    def __init__(self, guard: Guard, question: Question) -> None:
+        self.guard, self.question = guard, question
+
+    def prepare(self) -> None:
+        """Read the context now, while the upstream is still thinking."""
+        try:
+            _ = self._index
+        except Exception:  # the first check meets it again, and reports it
+            return
+
+    def check_said(self, said: Said, text: str | None = None) -> Trace:
+        """Check all that a choice says, perhaps with another text."""
+        return self.check(
+            said.text if text is None else text, said.tool_calls(), _untranscribed if said.unreadable else None
+        )
+
+    def check(self, text: str, calls: Sequence[Json] = (), amend: Amend | None = None) -> Trace:
+        """Check a reply. One that cannot be checked, as it is past a limit, gets a verdict with an error."""
+        try:
+            case = parse_case({"output": text, "tool_calls": calls}, self.guard.settings.limits)
+            return self._trace(case.model_copy(update={"context": self.question.context}), amend)
+        except Exception as error:
+            cause = str(error) if isinstance(error, DlosError) else f"unexpected {type(error).__name__}"
+            _log.warning("A reply could not be checked: %s", cause)
+            return self._unchecked(whole_characters(text), cause)
+
+    def repair(self, trace: Trace, sent: int | None = None, amend: Amend | None = None) -> Repair:
+        """As `Guard.repair_trace`. What replaces a reply in JSON mode is JSON, whatever the reply was."""
+        settings, wants_json = self.guard.settings, self.question.wants_json
+        mended = repair(trace, partial(self._check_attempt, amend), settings, sent=sent)
+        if mended.method == "unchanged" or (mended.method != "fallback" and (not wants_json or is_json(mended.text))):
+            return mended
+        return replace(
+            mended, text=self.fallback(trace, as_json=not sent and is_json(trace.case.output)), method="fallback"
+        )
+
+    def fallback(self, trace: Trace, as_json: bool = False) -> str:
+        """The fallback message, in the reply's language or, if it only calls tools, the user's."""
+        settings, sample = self.guard.settings, trace.reading.reply.text
+        asked = [message.content for message in self.question.context.history if message.role == "user"]
+        if asked and not trace.reading.reply.claims:
+            sample = content_of({"content": asked[-1]})[-_SAMPLE:]
+        text = fallback(language_of(prose(sample)), settings, as_json=as_json or self.question.wants_json)
+        return text if settings.fallback_zh else in_script(text, "", sample)
+
+    @cached_property
+    def _index(self) -> Index:
+        return Index(build_record(self.question.context, self.guard.settings.limits))
+
+    def _check_attempt(self, amend: Amend | None, case: Case) -> Trace:
+        return self.check(case.output, [call.model_dump() for call in case.tool_calls], amend)
+
+    def _trace(self, case: Case, amend: Amend | None) -> Trace:
+        started = time.perf_counter()
+        reply, index = read_reply(case.output), self._index
+        reading = Reading(case, Dossier(reply, index.record, index, align(reply, index)), self.guard._verifier()[0])
+        reports = combine(self.guard.examine(reading))
+        reports = amend(reading, reports) if amend else reports
+        verdict = self.guard.decide(reading, reports)
+        return Trace(reading, reports, replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1)))
+
+    def _unchecked(self, text: str, cause: str) -> Trace:
+        reading = self.guard.read(Case.model_construct(output=text[:_SAMPLE]))
+        reading.case = Case.model_construct(output=text, context=self.question.context)
+        return Trace(reading, failed(cause), self.guard.decide(reading, failed(cause)))

@@ -1,0 +1,134 @@
+"""Lets one choice of a stream through, a few sentences at a time."""
+
+from dlos.case import whole_characters
+from dlos.proxy.checker import Checker
+from dlos.proxy.chunks import Held, choice_of, chunk_like, delta_of, silenced
+from dlos.proxy.cutter import Cutter, leading_closers
+from dlos.proxy.messages import Said, content_of
+from dlos.proxy.window import NARROW, WIDE, Window, only_after
+from dlos.proxy.wire import Json
+from dlos.trace import Trace
+
+
+class Gate:
+    """`feed` is quick. `advance`, `conclude` and `abandon` run checks, so they belong on a worker."""
+
+    def __init__(self, checker: Checker) -> None:
+        self.traces: list[Trace] = []
+        """For the audit log: the checks of faulty pieces and their repairs, and in the end the whole reply's first."""
+        self.finished = False
+        """Whether the upstream has ended this choice."""
+        self.stopped = False
+        """Whether a fault has ended it."""
+        self._checker = checker
+        self._said, self._held, self._cutter, self._window = Said(), Held(), Cutter(), Window()
+        self._complete: list[str] = []
+        self._released: list[str] = []
+        self._read = 0  # how much of the upstream's text has been released, repaired or dropped
+        self._changed = self._has_role = False
+        self._gap: str | None = None  # the space before a piece that was dropped
+        self._last: Json = {}
+        if checker.question.wants_json:
+            self._cutter.hold()
+
+    @property
+    def ready(self) -> bool:
+        """Whether `advance` has something to check."""
+        return bool(self._complete) and not self.stopped
+
+    def feed(self, chunk: Json) -> list[Json]:
+        """Take a chunk that has only this choice. Returns what needs no check, such as reasoning."""
+        delta, settings = delta_of(chunk), self._checker.guard.settings
+        self._last = chunk
+        self._said.add(delta)
+        self.finished |= bool(choice_of(chunk).get("finish_reason"))
+        self.stopped |= self._said.size > settings.max_output_chars and settings.on_error != "PASS"
+        if self.stopped:
+            return []
+        if not self._held.add(chunk):
+            return self._sent([chunk])
+        if (text := content_of(delta)) and text != delta["content"]:  # a list of parts cannot be cut
+            self._cutter.hold()
+        if complete := self._cutter.feed(text):
+            self._complete.append(complete)
+        return []
+
+    def advance(self) -> list[Json]:
+        """Check all the complete sentences that wait. Returns the chunks to send."""
+        written = "".join(self._complete)
+        self._complete = []
+        text = self._vetted(self._rejoined(whole_characters(written)))
+        if text is None:
+            self.stopped = True
+            return []
+        self._read += len(written)
+        self._changed |= text != whole_characters(written)
+        self._released.append(text)
+        self._window.add(text)
+        chunks = self._held.take(len(written))
+        return self._sent([*silenced(chunks), *self._saying(text)] if self._changed else chunks)
+
+    def conclude(self) -> list[Json]:
+        """Check the whole reply, which settles its last sentence and tool calls. Returns the last chunks to send."""
+        whole = self.abandon()
+        if self.stopped:
+            return self._refused(self._checker.fallback(whole))
+        sent, current = "".join(self._released), whole
+        if self._changed and sent:
+            current = self._checker.check_said(self._said, sent + self._rejoined(self._said.text[self._read :]))
+            self.traces.append(current)
+        mended = self._checker.repair(current, len(sent) or None)
+        self.traces += mended.traces[1:]
+        if mended.method == "unchanged" and not self._changed:
+            return self._held.rest() or [chunk_like(self._last, {})]
+        if mended.method == "fallback":
+            return self._refused(mended.text)
+        if not (mended.traces[-1].reading.reply.claims or whole.case.tool_calls):  # every sentence was dropped
+            return self._refused(self._checker.fallback(whole))
+        rest = silenced(self._held.rest())
+        ends = next((at for at, chunk in enumerate(rest) if choice_of(chunk).get("finish_reason")), len(rest))
+        return [*rest[:ends], *self._saying(mended.text[len(sent) :]), *rest[ends:]] or [chunk_like(self._last, {})]
+
+    def abandon(self) -> Trace:
+        """Check all that the upstream has said, and release nothing."""
+        self.traces.insert(0, self._checker.check_said(self._said))
+        return self.traces[0]
+
+    def _vetted(self, piece: str) -> str | None:
+        """The piece or its repair, or None if the stream must end."""
+        before = self._window.before(piece, NARROW)
+        trace = self._checker.check(before + piece, amend=only_after(len(before)))
+        # A sentence may rest on more than the last few, so a fault counts only if it stays one among many.
+        if trace.verdict.decision != "PASS" and (wider := self._window.before(piece, WIDE)) != before:
+            before = wider
+            trace = self._checker.check(before + piece, amend=only_after(len(before)))
+        if trace.verdict.decision == "PASS":
+            return piece
+        mended = self._checker.repair(trace, len(before) + leading_closers(piece), only_after(len(before)))
+        self.traces += mended.traces
+        if mended.method == "fallback":
+            return None
+        text = mended.text[len(before) :].rstrip()
+        self._gap = None if text else piece[: len(piece) - len(piece.lstrip())]
+        return text
+
+    def _rejoined(self, piece: str) -> str:
+        """A piece that follows a dropped one takes its place, at the start of the reply or of a paragraph."""
+        gap, self._gap = self._gap, None
+        if gap is None or (any(self._released) and piece.lstrip(" \r").startswith("\n")):
+            return piece
+        return gap + piece.lstrip()
+
+    def _refused(self, message: str) -> list[Json]:
+        chunks = self._sent(silenced(self._held.rest(), calls=True))
+        role = {} if self._has_role else {"role": "assistant"}
+        said = chunk_like(self._last, {**role, "content": "\n\n" * any(self._released) + message})
+        end = {**self._last, **chunk_like(self._last, {}, "content_filter")}
+        return [*chunks, said, end]
+
+    def _saying(self, text: str) -> list[Json]:
+        return [chunk_like(self._last, {"content": text})] if text else []
+
+    def _sent(self, chunks: list[Json]) -> list[Json]:
+        self._has_role = self._has_role or any(delta_of(chunk).get("role") for chunk in chunks)
+        return chunks

@@ -1,0 +1,176 @@
+"""Asks the upstream on a client's behalf, and keeps each party's key from the other."""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import aclosing, contextmanager
+from contextvars import ContextVar
+from urllib.parse import quote_from_bytes
+
+import httpx
+
+from dlos.errors import DlosError
+from dlos.proxy.parties import Caller, Headers
+from dlos.settings import Settings
+
+MAX_REPLY = 256 * 1024 * 1024
+"""In bytes. Audio and `logprobs` make a reply far larger than its text."""
+
+_CONNECT_SECONDS = 10
+_ONE_HOP = (
+    *(b"connection", b"keep-alive", b"proxy-", b"te:", b"trailer", b"transfer-encoding", b"upgrade"),
+    *(b"content-length", b"content-encoding", b"x-dlos-"),
+)
+_NOT_ASKED = (*_ONE_HOP, b"host:", b"accept-encoding", b"cookie", b"expect:")
+_NOT_ANSWERED = (*_ONE_HOP, b"date:", b"server:", b"set-cookie", b"alt-svc", b"access-control-", b"strict-transport-")
+_CREDENTIALS = (b"authorization", b"api-key", b"x-api-key")
+
+# These log whole URLs and headers, which may hold keys.
+_asking = ContextVar("asking", default=False)
+for _name in ("httpx", "httpcore.http11", "httpcore.proxy"):
+    logging.getLogger(_name).addFilter(lambda record: not _asking.get())
+
+
+class UpstreamError(DlosError):
+    """The upstream gave no whole, readable answer."""
+
+    def __init__(self, code: str, message: str, status: int = 502, *, retry: bool = False) -> None:
+        super().__init__(message)
+        self.code, self.status = code, status
+        self.retry = retry
+        """Whether asking again may help, and will not be paid for twice."""
+
+
+class Call:
+    """One request to the upstream. A task reads the answer as it comes, also while its reader is busy."""
+
+    def __init__(self, http: httpx.AsyncClient, request: httpx.Request, timeout: float) -> None:
+        self._response: httpx.Response | None = None
+        self._waiting = bytearray()
+        self._error: UpstreamError | None = None
+        self._news = asyncio.Event()
+        self._task = asyncio.create_task(self._read(http, request, timeout))
+        self._task.add_done_callback(lambda _: self._news.set())
+
+    async def head(self) -> httpx.Response:
+        """The answer's status and headers."""
+        while self._response is None:
+            await self._wait()
+        return self._response
+
+    async def take(self) -> bytes:
+        """All of the body that has come since the last time, or no bytes at its end."""
+        while not self._waiting:
+            if self._task.done() and not self._task.cancelled() and not self._error:
+                return b""
+            await self._wait()
+        taken, self._waiting = bytes(self._waiting), bytearray()
+        return taken
+
+    async def body(self) -> bytes:
+        return b"".join([part async for part in self])
+
+    def __aiter__(self) -> "Call":
+        return self
+
+    async def __anext__(self) -> bytes:
+        if taken := await self.take():
+            return taken
+        raise StopAsyncIteration
+
+    def cancel(self, _: object = None) -> None:
+        """Hang up, which makes the upstream stop generating."""
+        self._task.cancel()
+
+    async def _wait(self) -> None:
+        if self._task.done():
+            raise self._error or UpstreamError("client_gone", "the client hung up", 499)
+        self._news.clear()
+        await self._news.wait()
+
+    async def _read(self, http: httpx.AsyncClient, request: httpx.Request, timeout: float) -> None:
+        _asking.set(True)
+        try:
+            async with aclosing(await http.send(request, stream=True)) as response:
+                if response.is_redirect:  # a client that followed it would get around the checks
+                    raise UpstreamError("upstream_redirect", "the upstream redirects: set `upstream` to the final URL")
+                self._response, size = response, 0
+                self._news.set()
+                async for part in response.aiter_bytes():
+                    if (size := size + len(part)) > MAX_REPLY:
+                        raise UpstreamError("upstream_too_large", f"the upstream sent more than {MAX_REPLY:,} bytes")
+                    self._waiting += part
+                    self._news.set()
+        except UpstreamError as error:
+            self._error = error
+        except Exception as error:  # its own message may quote a header or the URL
+            self._error = _explained(error, timeout, answered=self._response is not None)
+
+
+def _explained(error: Exception, timeout: float, answered: bool) -> UpstreamError:
+    if isinstance(error, httpx.ReadTimeout | httpx.WriteTimeout):
+        return UpstreamError("upstream_timeout", f"the upstream was silent for {timeout:g} s", 504, retry=not answered)
+    if answered:
+        return UpstreamError("upstream_cut", f"the upstream's answer broke off ({type(error).__name__})")
+    return UpstreamError("upstream_unreachable", f"cannot reach the upstream ({type(error).__name__})", retry=True)
+
+
+class Upstream:
+    """The service that `upstream` names. Use it from one event loop."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._url = httpx.URL(url)
+        self._timeout = settings.upstream_timeout
+        self._key = settings.upstream_key.get_secret_value().encode() if settings.upstream_key else b""
+        self._own_key = settings.api_key.get_secret_value().encode() if settings.api_key else b""
+        self._http = httpx.AsyncClient(limits=httpx.Limits(max_connections=None, max_keepalive_connections=64))
+
+    @contextmanager
+    def ask(self, path: str, caller: Caller) -> Iterator[Call]:
+        """Pass a client's request on. The call is cancelled when the client goes, or the block ends."""
+        base, _, own_query = self._url.raw_path.partition(b"?")
+        query = b"&".join(filter(None, (own_query, quote_from_bytes(caller.query, "%&=+").encode())))
+        target = base.rstrip(b"/").removesuffix(b"/chat/completions") + f"/{path}".encode() + (query and b"?" + query)
+        timeout = httpx.Timeout(self._timeout, connect=min(self._timeout, _CONNECT_SECONDS))
+        # Not the client's `build_request`, which would add the cookies that other callers were given.
+        request = httpx.Request(
+            caller.method,
+            self._url.copy_with(raw_path=target),
+            headers=self._asked_headers(caller.headers),
+            content=caller.body,
+            extensions={"timeout": timeout.as_dict()},
+        )
+        call = Call(self._http, request, self._timeout)
+        caller.gone.add_done_callback(call.cancel)
+        try:
+            yield call
+        finally:
+            call.cancel()
+
+    def answered_headers(self, response: httpx.Response) -> Headers:
+        """The upstream's headers that go on to the client."""
+        return _without([(name.lower(), value) for name, value in response.headers.raw], _NOT_ANSWERED, self._key)
+
+    def hide(self, error: bytes) -> bytes:
+        """An error without the upstream's key, which some services quote when they refuse it."""
+        return error.replace(self._key, b"***") if self._key else error
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def _asked_headers(self, headers: Headers) -> Headers:
+        if not self._key:
+            return _without(headers, _NOT_ASKED, self._own_key)
+        return [
+            *_without(headers, _NOT_ASKED + _CREDENTIALS, self._own_key),
+            (b"authorization", b"Bearer " + self._key),
+        ]
+
+
+def _without(headers: Headers, starts: tuple[bytes, ...], key: bytes) -> Headers:
+    """The headers, except those whose line starts in one of these ways, and those that hold the key."""
+    return [
+        (name, value)
+        for name, value in headers
+        if not (name + b":").startswith(starts) and not (key and b" %b " % key in b" %b " % value.replace(b",", b" "))
+    ]
