@@ -28,6 +28,7 @@ ex:SouthAfrica rdfs:label "South Africa"@en ; ex:capital ex:Pretoria, ex:CapeTow
 ex:Pretoria a ex:City ; rdfs:label "Pretoria"@en . ex:CapeTown a ex:City ; rdfs:label "Cape Town"@en .
 ex:Trinidad rdfs:label "Trinidad and Tobago"@en ; ex:population 1500000 .
 ex:Taipei rdfs:label "臺北"@zh-tw ; ex:population 2500000 .
+ex:France owl:sameAs <https://elsewhere.example/France> .
 ex:Lutetia a ex:City ; rdfs:label "Lutetia"@en ; owl:sameAs ex:Paris .
 ex:Heron rdfs:label "Heron Labs"@en, "苍鹭实验室"@zh ; schema:founder ex:Ada, ex:Bo ; ex:acquired ex:Wren ;
     schema:foundingDate "1998-09-04"^^xsd:date ; ex:employees 120 ; ex:basedIn ex:Paris .
@@ -108,6 +109,8 @@ CASES = {
     "1950年，北京人口400万": [None, None],
     "北京人口400万，那是在1950年": [None, None],
     "Beijing had a population of 4 million.": [None],
+    "Beijing's population in 2020": [None],
+    "The Heron K2 costs ¥250, with the coupon.": [None, None],
     # the whole claim, or nothing
     "Paris is the oldest capital of France.": [None],
     "Paris is the capital of France and Canada.": [None],
@@ -132,6 +135,7 @@ CASES = {
     # numbers, bounds and units
     "北京有2185万人口": [True],
     "北京人口大约是2200万": [True],
+    "Beijing's population is between 20 and 25 million.": [True],
     "北京人口2150万": [None],
     "北京市面积约1.64万平方公里": [True],
     "Beijing has an area of 16,410 square metres.": ["16,410 square metres"],

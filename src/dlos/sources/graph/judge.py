@@ -41,7 +41,7 @@ class _Sentence:
     lost: bool = False
     """One was not understood. It may set a time, a place or a subject for the rest."""
     qualified: bool = False
-    """One may take back what an earlier one said."""
+    """One may take back or narrow what another said."""
     framed: bool = False
     """One shows that the sentence asserts nothing."""
     needs_topic: bool = False
@@ -73,7 +73,7 @@ class Judge:
     def _clause(self, clause: Claim, sentence: _Sentence) -> Answer:
         whole = Part(self._prose, clause, clause.values)
         parts = whole.split()
-        if len(parts) > 1 and (answer := self._statement(whole, sentence)) and answer.evidence:
+        if len(parts) > 1 and (answer := self._statement(whole, sentence)):
             return answer
         answers = [self._part(part, sentence, part is parts[0]) for part in parts]
         if wrong := next((answer for answer in answers if answer.holds is False), None):
@@ -90,7 +90,7 @@ class Judge:
         sentence.previous = None
         sentence.framed |= part.has("frames")
         elsewhere = part.has("past") or any(value.kind == "date" for value in part.values)
-        sentence.qualified |= elsewhere or bool(NEGATION.search(fold(part.text)))
+        sentence.qualified |= elsewhere or part.has("qualifiers") or bool(NEGATION.search(fold(part.text)))
         introduced = [] if sentence.lost or elsewhere else self._link(part.introduced())
         self._topic = next((things for mention in reversed(introduced) if (things := self._meant(mention))), {})
         sentence.lost |= not self._topic

@@ -63,8 +63,10 @@ class LocalRdf(Rdf):
                 self._named[key(term.value)].add(subject.value)
                 labelled.add(subject.value)
                 yield Quad(subject, NamedNode(naming), term)
+        labels = set(self._named)
         for thing in things - labelled:
-            self._named[key(local_name(thing))].add(thing)
+            if (name := key(local_name(thing))) not in labels:
+                self._named[name].add(thing)
 
     def _details(self, predicate: NamedNode) -> dict[str, list[Literal | NamedNode]]:
         found = defaultdict(list)

@@ -73,13 +73,13 @@ def written_value(text: str) -> Value | None:
 def agrees(claim: Value, source: Value, drifts: bool) -> bool | None:
     """Whether the source's value bears the claim out or rules it out. None where it does neither."""
     if claim.day or source.day:
-        return _dates(_day(claim), _day(source))
+        return _dates(as_date(claim), as_date(source))
     if claim.amount is not None and source.amount is not None and not (claim.key and source.key):
         return _amounts(claim, source, drifts) if _alike(claim, source) else None
     return {Match.EQUAL: True, Match.DIFFERENT: False}.get(compare(claim, source))
 
 
-def _day(value: Value) -> Value | None:
+def as_date(value: Value) -> Value | None:
     """The value as a date. A bare number of four digits is a year."""
     if value.day or value.bound != "exact" or value.upper or value.unit or value.counter:
         return value if value.day else None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from dlos.sources.graph.grammar import Triple
 from dlos.sources.graph.graph import Graph, Property, Statement, Things
 from dlos.sources.graph.names import key
-from dlos.sources.graph.values import agrees
+from dlos.sources.graph.values import agrees, as_date
 from dlos.sources.graph.vocabulary import UNKNOWN
 
 
@@ -45,10 +45,8 @@ class Linked:
 
     def _of_one(self, graph: Graph, statements: list[Statement], likely: bool) -> Ruling:
         """Whether one subject has the value, whatever the claim's negation."""
-        relation = self.about.relation
-        dated = any(one.value and one.value.day for one in statements)
-        if self.triple.past and not (relation.timeless or dated):
-            happened = self.triple.shape == "events" and relation is UNKNOWN
+        if self.triple.past and not self._is_timeless(statements):
+            happened = self.triple.shape == "events" and self.about.relation is UNKNOWN
             fitting = [one for one in statements if (one.thing if happened else not one.current) and self._fits(one)]
             return Ruling(True, fitting) if fitting else Ruling(None)
         current = [one for one in statements if one.current]
@@ -57,6 +55,9 @@ class Linked:
         if likely and current and self._excludes(graph, current, statements):
             return Ruling(False, current)
         return Ruling(None)
+
+    def _is_timeless(self, statements: list[Statement]) -> bool:
+        return self.about.relation.timeless or any(one.value and one.value.day for one in statements)
 
     def _fits(self, statement: Statement) -> bool | None:
         said = self.triple.object
@@ -72,6 +73,8 @@ class Linked:
             actual = current[0].thing if len(current) == 1 else ""
             return bool(self.about.single and actual and claimed) and graph.rivals(actual, claimed, self.triple.inside)
         if any(self._fits(one) is not False for one in current):
+            return False
+        if self.triple.shape == "events" and as_date(value) and not self._is_timeless(current):  # "population in 2020"
             return False
         if value.bound in ("exact", "about") and any(map(self._fits, statements)):  # an old figure is not a false one
             return False

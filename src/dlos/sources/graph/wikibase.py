@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
+from heapq import nlargest
 from itertools import groupby
 
 from pyoxigraph import Literal, NamedNode
@@ -30,6 +31,7 @@ _PREFIXES = {
 }
 _UNITLESS, _JULIAN = "Q199", "Q1985786"
 _YEAR_PRECISION = 9
+_NAMESAKES = 20
 _COMMON: dict[str, set[Property]] = defaultdict(set)
 for _known in RELATIONS.values():
     for _name in _known.keys if _known.wikidata else ():
@@ -46,8 +48,11 @@ class Wikibase(Graph):
         fame: dict[str, dict[str, int]] = defaultdict(dict)
         for name, item, row in self._named(names, "Q"):
             fame[name][_ENTITY + item] = int(_text(row, "links") or 0)
-        best = {name: max(own.values()) for name, own in fame.items()}
-        return {name: {item: 2 * own[item] >= best[name] for item in sorted(own)} for name, own in fame.items()}
+        found = {}
+        for name, own in fame.items():
+            known = nlargest(_NAMESAKES, sorted(own), key=own.__getitem__)
+            found[name] = {item: 2 * own[item] >= own[known[0]] for item in known}
+        return found
 
     def properties(self, names: Collection[str], subjects: Collection[str]) -> Mapping[str, Collection[Property]]:
         found: dict[str, set[Property]] = defaultdict(set)
