@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 
 from dlos.errors import ModelError
 from dlos.models.adapter import Adapter
@@ -40,8 +41,7 @@ def build(source: Path, adapter: Adapter | None, int8: bool, folder: Path) -> No
     about["probe"] = encode_pair(vocabulary, *PROBE)
     (folder / "about.json").write_text(json.dumps(about))
     (folder / "saturation.onnx").write_bytes(build_saturation_test().SerializeToString())
-    graph = folder / "graph.onnx"
-    graph.write_bytes(build_graph(checkpoint, adapter, observe=int8).SerializeToString())
+    _write_graph(build_graph(checkpoint, adapter, observe=int8), folder)
     exact = Engine(folder, 1)
     about["answers"] = run_pair(exact, about["probe"])[0].tolist()
     (folder / "about.json").write_text(json.dumps(about))
@@ -49,7 +49,14 @@ def build(source: Path, adapter: Adapter | None, int8: bool, folder: Path) -> No
         runs = [run_pair(exact, encode_pair(vocabulary, *pair))[1:] for pair in SAMPLES]
         samples = [np.concatenate(states) for states in zip(*runs, strict=True)]
         del exact
-        graph.write_bytes(build_graph(checkpoint, adapter, samples).SerializeToString())
+        _write_graph(build_graph(checkpoint, adapter, samples), folder)
+
+
+def _write_graph(graph: onnx.ModelProto, folder: Path) -> None:
+    """Weights get a file of their own, which sessions map into memory instead of copying."""
+    weights = folder / "weights.bin"
+    weights.unlink(missing_ok=True)  # saving would append to it
+    onnx.save_model(graph, folder / "graph.onnx", save_as_external_data=True, location=weights.name)
 
 
 def _write_words(checkpoint: Checkpoint, int8: bool, folder: Path) -> None:
