@@ -29,6 +29,7 @@ ex:Pretoria a ex:City ; rdfs:label "Pretoria"@en . ex:CapeTown a ex:City ; rdfs:
 ex:Trinidad rdfs:label "Trinidad and Tobago"@en ; ex:population 1500000 .
 ex:Taipei rdfs:label "臺北"@zh-tw ; ex:population 2500000 .
 ex:France owl:sameAs <https://elsewhere.example/France> .
+ex:France ex:p1 ex:Vichy . ex:Vichy rdfs:label "Vichy" . ex:p1 rdfs:label "capital (former)" .
 ex:Lutetia a ex:City ; rdfs:label "Lutetia"@en ; owl:sameAs ex:Paris .
 ex:Heron rdfs:label "Heron Labs"@en, "苍鹭实验室"@zh ; schema:founder ex:Ada, ex:Bo ; ex:acquired ex:Wren ;
     schema:foundingDate "1998-09-04"^^xsd:date ; ex:employees 120 ; ex:basedIn ex:Paris .
@@ -116,6 +117,9 @@ CASES = {
     "Paris is the capital of France and Canada.": [None],
     "Paris is the capital of France and is made of cheese.": [None],
     "The Heron K2 costs ¥299 per month.": [None],
+    "加拿大的官方语言只有英语": [None],
+    "苍鹭K2的售价仅299元": [True],
+    "France's capital is Vichy.": [None],
     # what excludes nothing
     "The official language of France is English.": [None],
     "加拿大的官方语言是英语和法语": [True],

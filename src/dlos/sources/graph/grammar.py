@@ -40,6 +40,9 @@ class Triple:
     negated: bool
     past: bool
     inside: bool
+    """The object is a place that the subject is in."""
+    sole: bool
+    """It says that there is no other object."""
 
     def with_last(self, mention: Mention) -> "Triple":
         """The same statement of another thing: "... and Wozniak"."""
@@ -112,10 +115,10 @@ class Part:
         name = slots["P"].text if "P" in slots else "type"
         negated, past = bool(NEGATION.search(glue)), bool(_WORDS["past"].search(glue))
         inside = bool(_WORDS["inside"].search(f"{glue} {fold(name)}"))
-        if not slots["S"].value:
-            yield Triple(slots["S"], name, said, kind, negated, past, inside)
+        triple = Triple(slots["S"], name, said, kind, negated, past, inside, bool(_WORDS["sole"].search(glue)))
+        yield triple
         if kind == "events" and not said.value and (inverse := INVERSES.get(property_key(name))):
-            yield Triple(said, inverse, slots["S"], kind, negated, past, inside)
+            yield replace(triple, subject=said, property=inverse, object=slots["S"])
 
     def _fits(self, shape: str) -> Iterator[tuple[dict[str, Mention], int]]:
         """Each way to fit the shape to the first tokens, and how many it takes."""

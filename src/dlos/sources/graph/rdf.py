@@ -10,7 +10,7 @@ from dlos.sources.graph import values
 from dlos.sources.graph.graph import Graph, Property, Statement, Things
 from dlos.sources.graph.names import key, local_name, property_key
 from dlos.sources.graph.sparql import Row, Select, iris, labels, readable
-from dlos.sources.graph.vocabulary import RELATIONS, relation_named, split_unit, unit_named
+from dlos.sources.graph.vocabulary import RELATIONS, relation_named, split_unit
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _SKOS, _QUDT = "http://www.w3.org/2004/02/skos/core#", "http://qudt.org/schema/qudt/"
@@ -118,7 +118,7 @@ def by_name(predicates: Mapping[str, Details]) -> dict[str, set[Property]]:
         names, units = zip(*map(split_unit, written), strict=True)
         relation = relation_named(names)
         single = relation.single or NamedNode(FUNCTIONAL) in details.get(f"{RDF}type", ())
-        unit = _first(details, UNITS) or max(units, key=lambda unit: (bool(unit_named(unit)), bool(unit)))
+        unit = _first(details, UNITS) or max(units)
         shown = names[: len(given)] or relation.shown or (names[-1].lower(),)
         for name in {*map(property_key, [*written, *names]), *relation.keys}:
             found[name].add(Property(iri, shown, relation, single, unit))

@@ -61,7 +61,7 @@ def unit_named(name: str) -> Unit | None:
 
 def split_unit(name: str) -> tuple[str, str]:
     """A property's name and the unit that ends it, if any: "weight (kg)", "weight in kg" or "weight kg"."""
-    if bracketed := _BRACKETED.fullmatch(name):
+    if (bracketed := _BRACKETED.fullmatch(name)) and unit_named(bracketed[2]):
         return bracketed[1], bracketed[2]
     suffixed = _SUFFIXED.fullmatch(fold(name))
     # A "model year" is not counted in years, as "warranty years" are.

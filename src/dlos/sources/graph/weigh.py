@@ -45,6 +45,8 @@ class Linked:
 
     def _of_one(self, graph: Graph, statements: list[Statement], likely: bool) -> Ruling:
         """Whether one subject has the value, whatever the claim's negation."""
+        if self.triple.sole and (len(statements) > 1 or not (self.about.single or self.triple.object.value)):
+            return Ruling(None)
         if self.triple.past and not self._is_timeless(statements):
             happened = self.triple.shape == "events" and self.about.relation is UNKNOWN
             fitting = [one for one in statements if (one.thing if happened else not one.current) and self._fits(one)]
