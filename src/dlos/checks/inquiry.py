@@ -55,7 +55,8 @@ def _is_open(reading: Reading, claim: Claim, aligned: Mapping[int, list[Alignmen
         return False
     doubt = reading.doubt_about(claim)
     if doubt and doubt.confidence >= LIKELY:
-        return doubt.code == "unsupported" or (doubt.code == "refuted" and _is_baseless(doubt, claim))
+        # A doubt about self-contradiction rests on no context, and often only means that evidence is lacking.
+        return doubt.code in ("unsupported", "self-contradiction") or _is_baseless(doubt, claim)
     pieces = backing(reading.index, claim, aligned.get(claim.start, []), _WELL_COVERED)
     return not is_small_talk(claim) and not any(piece.rank > 1 for piece in pieces)
 
@@ -63,7 +64,8 @@ def _is_open(reading: Reading, claim: Claim, aligned: Mapping[int, list[Alignmen
 def _is_baseless(doubt: Candidate, claim: Claim) -> bool:
     """Whether the model, for want of better, holds against the claim a text that shares no word with it."""
     quotes = [evidence.text for evidence in doubt.evidence]
-    return all(language_of(quote) == language_of(claim.text) and not terms(quote) & claim.terms for quote in quotes)
+    unrelated = (language_of(quote) == language_of(claim.text) and not terms(quote) & claim.terms for quote in quotes)
+    return doubt.code == "refuted" and all(unrelated)
 
 
 def _is_specific(reading: Reading, claim: Claim) -> bool:

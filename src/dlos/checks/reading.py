@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from dlos.case import Case, Context, Document
+from dlos.case import Case, Context, Document, Message
 from dlos.checks.base import Candidate
 from dlos.checks.doubts import find_doubts
 from dlos.evidence.align import align
@@ -16,6 +16,8 @@ from dlos.record import Call
 from dlos.record.build import build_record, read_call
 from dlos.text.reply import Claim
 from dlos.types import Code
+
+_ASKED_CHARACTERS = 2000
 
 
 class Reading:
@@ -57,7 +59,8 @@ class Reading:
 
     def against(self, documents: Sequence[str], claims: Collection[Claim]) -> "Reading":
         """A reading of only these claims' sentences, whose context is the documents and the user's last turn."""
-        asked = [message for message in self.case.context.history if message.role == "user"][-1:]
+        turns = [turn for turn in self.record.turns if turn.role == "user"][-1:]
+        asked = [Message(role="user", content=turn.text[-_ASKED_CHARACTERS:]) for turn in turns]
         context = Context(history=asked, documents=[Document(text=text) for text in documents])
         case = Case(output=self.case.output, context=context)
         sentences = {claim.sentence for claim in claims}

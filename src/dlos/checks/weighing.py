@@ -13,7 +13,7 @@ from dlos.evidence.align import by_claim
 from dlos.sources.base import Answer, Source
 from dlos.sources.matter import Matter, as_document
 from dlos.text.reply import Claim, Reply
-from dlos.types import Evidence, Span
+from dlos.types import Code, Evidence, Span
 
 LIKELY = 0.5
 
@@ -41,11 +41,7 @@ def weigh(reading: Reading, leads: Sequence[Lead]) -> Settled:
     for lead in leads:
         if lead.answer.holds is not None:
             settled.setdefault(lead.claim, _decided(lead, reading.reply))
-    found: dict[Claim, dict[Evidence, Source]] = {}
-    for claim, source, answer in leads:
-        if answer.evidence and claim not in settled:
-            found.setdefault(claim, {}).update(dict.fromkeys(answer.evidence, source))
-    if found:
+    if found := _to_hear(reading, [lead for lead in leads if lead.claim not in settled]):
         hearing = _Hearing(reading, found)
         settled |= {claim: outcome for claim in found if (outcome := hearing.outcome(claim))}
     for claim in _held_by_context(reading, [claim for claim in settled if isinstance(settled[claim], Candidate)]):
@@ -70,13 +66,32 @@ def _decided(lead: Lead, reply: Reply) -> Candidate | Clearance:
     )
 
 
+def _to_hear(reading: Reading, leads: Sequence[Lead]) -> dict[Claim, dict[Evidence, Source]]:
+    """Each claim's passages. One that the model has passed is heard again only on passages about its own matter."""
+    found: dict[Claim, dict[Evidence, Source]] = {}
+    for claim, source, answer in leads:
+        for passage in answer.evidence:
+            if _is_doubted(reading, claim) or Matter(claim, reading.reply, passage, source).could_refute(claim):
+                found.setdefault(claim, {})[passage] = source
+    # A clause that found nothing by itself may rest on what the rest of its sentence found.
+    beside = {claim.sentence: own for claim, own in reversed(found.items())}
+    for claim, _, _ in leads:
+        if claim.sentence in beside and _is_doubted(reading, claim):
+            found.setdefault(claim, beside[claim.sentence])
+    return found
+
+
+def _is_doubted(reading: Reading, claim: Claim) -> bool:
+    return chance(reading.doubt_about(claim)) >= LIKELY
+
+
 def _held_by_context(reading: Reading, refuted: Sequence[Claim]) -> list[Claim]:
     """The claims that the model doubts once the context is taken away: it supports them, in other words."""
-    passed = [claim for claim in refuted if chance(reading.doubt_about(claim)) < LIKELY]
+    passed = [claim for claim in refuted if not _is_doubted(reading, claim)]
     if not passed or not any(piece.rank > 1 for piece in reading.record.pieces):
         return []
     bare = reading.against([], passed)
-    return [claim for claim in passed if chance(bare.doubt_about(claim)) >= LIKELY]
+    return [claim for claim in passed if _is_doubted(bare, claim)]
 
 
 class _Hearing:
@@ -85,7 +100,13 @@ class _Hearing:
     def __init__(self, first: Reading, found: Mapping[Claim, Mapping[Evidence, Source]]) -> None:
         self.first, self.found = first, found
         self.passages = list(dict.fromkeys(passage for own in found.values() for passage in own))
-        self.second = first.against([as_document(passage) for passage in self.passages], found)
+        # A claim that seemed to contradict another is heard together with it, so that a real clash shows again.
+        doubts = filter(None, map(first.doubt_about, found))
+        quoted = {
+            evidence.text for doubt in doubts if doubt.code == "self-contradiction" for evidence in doubt.evidence
+        }
+        others = [claim for claim in first.reply.claims if first.reply.text[claim.start : claim.end] in quoted]
+        self.second = first.against([as_document(passage) for passage in self.passages], [*found, *others])
         self.aligned = by_claim(self.second.alignments)
         self.bounds = {clearance.span.start: clearance for clearance in true_bounds(self.second.alignments)}
 
@@ -100,8 +121,8 @@ class _Hearing:
         own = list(self.found[claim])
         pieces = backing(self.second.index, claim, self.aligned.get(claim.start, []))
         passages = self.behind(piece.evidence for piece in pieces)
-        if chance(self.first.doubt_about(claim)) >= LIKELY:  # the passages changed its mind
-            return _support(claim, [passage for passage in passages if passage in own] or own[:1])
+        if _is_doubted(self.first, claim):  # the passages changed its mind
+            return _support(claim, [passage for passage in passages if passage in own] or own[:1], "self-contradiction")
         best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
         return _support(claim, [best]) if best else None
 
@@ -113,7 +134,7 @@ class _Hearing:
         passage = next((p for p in suspects if self.matter(claim, p).could_refute(doubt.span)), None)
         if passage is None:
             return None
-        if len(self.passages) > 1 or len(self.second.reply.sentences) > 1:
+        if len(self.passages) > 1 or any(other.sentence != claim.sentence for other in self.found):
             # The doubt may have come from another passage or sentence, so the two are heard alone.
             return _Hearing(self.first, {claim: {passage: own[passage]}}).outcome(claim)
         message = say("refuted", self.first.reply.language)
@@ -128,8 +149,8 @@ class _Hearing:
         return list(dict.fromkeys(self.passages[int(match[1])] for match in matches if match))
 
 
-def _support(claim: Claim, passages: Sequence[Evidence]) -> Clearance:
-    return Clearance(span=claim, evidence=_cited(passages), codes=("unsupported", "refuted"))
+def _support(claim: Claim, passages: Sequence[Evidence], *also: Code) -> Clearance:
+    return Clearance(span=claim, evidence=_cited(passages), codes=("unsupported", "refuted", *also))
 
 
 def _cited(passages: Iterable[Evidence]) -> list[Evidence]:

@@ -1,5 +1,6 @@
 """Decides which sentences of a reply may leave the machine. In doubt, one stays."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -16,6 +17,7 @@ from dlos.types import Span
 _OWN_ROLES = ("user", "fact", "state", "call", "tool")
 _CONTACT_KINDS = ("id", "phone", "url")
 _LONG_NUMBER = 6
+_YEAR = re.compile(r"(?:1\d|20)\d\d ?年?")
 
 
 def public_part(reply: Reply, record: Record) -> Reply:
@@ -33,7 +35,7 @@ def public_part(reply: Reply, record: Record) -> Reply:
             private = last_private or (personal_so_far and not sentences)
         if not private and not any(word.name for word in words(text)):
             # With no name, the subject may be a "you" that goes without saying.
-            private = personal_so_far or any(value.category in ("money", "date") for value in values)
+            private = personal_so_far or any(_may_be_the_users(value, text) for value in values)
         if not private:
             kept += claims
             sentences.append(sentence)
@@ -86,6 +88,12 @@ def _is_bare_number(value: Value) -> bool:
     return value.kind == "number" and digits >= _LONG_NUMBER and digits == value.end - value.start
 
 
+def _may_be_the_users(value: Value, text: str) -> bool:
+    """A price or a date. But in English, a date with its year may follow a name that opens the sentence."""
+    historic = value.day and value.day.year and language_of(text) == "en"
+    return value.category in ("money", "date") and not historic
+
+
 def _holds_account_data(piece: Piece) -> bool:
     """Prompts and documents are mostly general, but may hold a customer's details."""
     return bool(piece.key) or _is_account_data(fold(piece.text), piece.values)
@@ -96,5 +104,5 @@ def _is_general_question(piece: Piece) -> bool:
     if piece.role != "user" or piece.key:
         return False
     subject, requests = pattern("requests").subn(" ", fold(piece.text))
-    only_years = all(value.day and not value.day.month and value.day.year for value in piece.values)
+    only_years = all(_YEAR.fullmatch(piece.text, value.start, value.end) for value in piece.values)
     return bool(requests or subject.endswith(("?", "？"))) and only_years and not _is_personal(subject, ())

@@ -23,7 +23,8 @@ def borrowed_subject(claim: Claim, reply: Reply) -> Word | None:
     for before in reversed(reply.claims[max(0, at - _LOOK_BACK) : at]):
         if not _goes_on(head, before):
             break
-        head = head if is_small_talk(before) else before
+        if not (is_small_talk(before) or pattern("lead_ins").match(fold(before.text))):
+            head = before
     return None if head is claim else subject(head)
 
 

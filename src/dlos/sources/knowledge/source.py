@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dlos.sources.knowledge.search import Searcher
 
 _PASSAGES = 3
-_RELEVANT = 0.36
+_RELEVANT = 0.3
 _BEHIND_BEST = 0.2
 
 
