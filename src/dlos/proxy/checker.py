@@ -83,6 +83,12 @@ class Checker:
             mended, text=self.fallback(trace, as_json=not sent and is_json(trace.case.output)), method="fallback"
         )
 
+    def refuse(self, trace: Trace) -> Repair:
+        """The reply if it passed, and else the fallback message."""
+        if trace.verdict.decision == "PASS":
+            return self.repair(trace)
+        return Repair(text=self.fallback(trace), method="fallback", traces=[trace])
+
     def fallback(self, trace: Trace, as_json: bool = False) -> str:
         """The fallback message, in the reply's language or, if it only calls tools, the user's."""
         settings, sample = self.guard.settings, trace.reading.reply.text

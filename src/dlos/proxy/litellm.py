@@ -35,6 +35,7 @@ class Hook(BaseModel):
     structured_messages: list[dict[str, Any]] | None = None
     tools: list[dict[str, Any]] | None = None
     tool_calls: list[dict[str, Any]] | None = None
+    additional_provider_specific_params: dict[str, Any] | None = None
 
 
 class Guardrail:
@@ -76,7 +77,9 @@ class Guardrail:
             for trace in traces:
                 log(self._host, [trace], "shadow")
             return _UNCHANGED
-        repairs = [checker.repair(trace, amend=amend) for trace in traces]
+        # LiteLLM drops the repair of a stream that it buffers, and sends the faulty text.
+        refuses = (hook.additional_provider_specific_params or {}).get("repair") is False
+        repairs = [checker.refuse(trace) if refuses else checker.repair(trace, amend=amend) for trace in traces]
         answer = {"dlos": worst([log(self._host, mended.traces, "litellm") for mended in repairs]).to_dict()}
         if refused := next((mended for mended in repairs if mended.method == "fallback"), None):
             blind = any(error.message == _NO_CONVERSATION for error in refused.verdict.errors)

@@ -1,0 +1,219 @@
+"""Streams, through the official client."""
+# ruff: noqa: F401, F811
+
+import json
+import threading
+
+import openai
+import pytest
+from chat import system, user
+from proxying import FAILED_REFUND, NO_DELETING, PHANTOM, SHOP, SHOP_ZH, SORRY, client, client_of, dlos, upstream
+from serving import serve, wait_until
+from upstream import CUT, DONE, HANG, USAGE, chunk, ending
+
+from dlos.case import Limits
+from dlos.proxy.checker import Checker
+from dlos.proxy.gate import Gate
+from dlos.proxy.messages import read_question
+from dlos.store import NotFoundError
+
+ROLE = chunk({"role": "assistant", "content": ""})
+HELLO = "Thanks for asking."
+
+
+def ask(client, messages=SHOP, **more):
+    return client.chat.completions.create(model="m", messages=messages, stream=True, timeout=60, **more)
+
+
+def text_of(chunks, index=0):
+    return "".join(c.delta.content or "" for one in chunks for c in one.choices if c.index == index)
+
+
+def end_of(chunks, index=0):
+    """The finish reason of a choice, and what DLOS says with it."""
+    (last,) = [one for one in chunks for c in one.choices if c.finish_reason and c.index == index]
+    return last.choices[0].finish_reason, last.dlos
+
+
+def after_hello(client, upstream, *steps, messages=SHOP):
+    """The chunks of a stream whose upstream goes on only once the client has its first sentence."""
+    heard, chunks = threading.Event(), []
+    upstream.stream(ROLE, "Thanks for", " asking. ", heard, *steps)
+    for one in ask(client, messages):
+        chunks.append(one)
+        if text_of(chunks) == HELLO:
+            heard.set()
+    return chunks
+
+
+def logged(dlos, check_id):
+    def entry():
+        try:
+            return dlos.service.audit.get(check_id)
+        except NotFoundError:
+            return None
+
+    return wait_until(entry)
+
+
+def slowly(guard, text, messages=SHOP, step=3):
+    """What a gate releases each time, if every check ends before the next few characters come; and the gate."""
+    gate, released = Gate(Checker(guard, read_question({"messages": messages}, Limits()))), []
+    for at in range(0, len(text), step):
+        gate.feed(chunk(text[at : at + step]))
+        if gate.ready:
+            released.append(gate.advance())
+    gate.feed(chunk(finish="stop"))
+    released.append(gate.conclude())
+    return ["".join(one["choices"][0]["delta"].get("content") or "" for one in chunks) for chunks in released], gate
+
+
+def test_a_sentence_is_out_before_the_next_begins_and_the_rest_is_faithful(client, dlos, upstream):
+    token = {"content": [{"token": "5", "logprob": -0.1, "bytes": [53], "top_logprobs": []}]}
+    steps = [chunk({"reasoning": "Is it $9?"}), "Standard shipping costs $", chunk("5.", logprobs=token, novel=1)]
+    chunks = after_hello(client, upstream, *steps, *ending())
+    assert text_of(chunks) == f"{HELLO} Standard shipping costs $5."
+    choices = [choice for one in chunks for choice in one.choices]
+    assert [(c.delta.content, c.novel, c.logprobs.content[0].token) for c in choices if c.logprobs] == [("5.", 1, "5")]
+    assert [c.delta.reasoning for c in choices if "reasoning" in c.delta.model_extra] == ["Is it $9?"]
+    assert (chunks[-1].choices, chunks[-1].usage.to_dict()) == ([], USAGE)
+    assert {(one.id, one.system_fingerprint) for one in chunks} == {("chatcmpl-1", "fp")}
+    reason, told = end_of(chunks)
+    assert (reason, told["decision"]) == ("stop", "PASS")
+    assert dlos.service.audit.get(told["check_id"]).case["output"] == text_of(chunks)
+
+
+def test_a_wrong_number_in_parts_is_repaired_and_the_original_is_logged(client, dlos, upstream):
+    token = {"content": [{"token": "899", "logprob": -0.1, "bytes": [], "top_logprobs": []}]}
+    steps = ["The Pro plan costs $1,", chunk("899.", logprobs=token), "50 per year. ", "Anything else?"]
+    chunks = after_hello(client, upstream, *steps, *ending())
+    assert text_of(chunks) == f"{HELLO} The Pro plan costs $1,299.50 per year. Anything else?"
+    assert not any("899" in json.dumps(choice.to_dict()) for one in chunks for choice in one.choices)
+    reason, told = end_of(chunks)
+    entry = dlos.service.audit.get(told["check_id"])
+    assert (reason, told["codes"], entry.codes) == ("stop", ["refuted"], ["refuted"])
+    assert "899.50" in entry.case["output"] and entry.attempts[-1].case["output"] == text_of(chunks)
+
+
+def test_a_block_ends_the_stream_cleanly_and_stops_the_upstream(client, dlos, upstream):
+    chunks = after_hello(client, upstream, f"{PHANTOM} It", HANG, messages=FAILED_REFUND)
+    reason, told = end_of(chunks)
+    assert (text_of(chunks), reason, told["decision"]) == (f"{HELLO}\n\n{SORRY}", "content_filter", "BLOCK")
+    assert upstream.hung_up.wait(30)
+    assert dlos.service.audit.get(told["check_id"]).case["output"] == f"{HELLO} {PHANTOM} It"
+
+
+@pytest.mark.parametrize(
+    ("end", "cause"),
+    [
+        ([CUT], "broke off"),
+        ([], "ended before"),
+        ([b'data: {"choices": [{"del\n\n'], "not valid JSON"),
+        ([{"error": {"message": "overloaded"}}], "overloaded"),
+    ],
+)
+def test_a_cut_stream_is_an_error_and_keeps_its_unfinished_sentence(client, dlos, upstream, end, cause):
+    upstream.stream(f"{HELLO} ", PHANTOM[:-1], *end)
+    stream, chunks = ask(client, FAILED_REFUND), []
+    with pytest.raises(openai.APIError, match=cause):
+        chunks.extend(stream)
+    assert (text_of(chunks), len(upstream.requests)) == (HELLO, 1)
+    assert dlos.service.audit.get(stream.response.headers["x-dlos-check-id"]).decision == "BLOCK"
+
+
+def test_a_client_that_leaves_cancels_the_upstream_and_the_reply_is_logged(client, dlos, upstream):
+    upstream.stream(f"{HELLO} {PHANTOM[:-1]}", HANG)
+    with ask(client, FAILED_REFUND) as stream:
+        assert text_of([next(stream)]) == HELLO
+    assert upstream.hung_up.wait(30)
+    assert logged(dlos, stream.response.headers["x-dlos-check-id"]).decision == "BLOCK"
+
+
+@pytest.mark.parametrize(("name", "reason"), [("look_up", "tool_calls"), ("delete_account", "content_filter")])
+def test_tool_calls_are_held_until_they_have_passed(client, upstream, name, reason):
+    first = {"index": 0, "id": "c1", "type": "function", "function": {"name": name, "arguments": '{"id"'}}
+    second = {"index": 0, "function": {"arguments": ": 7}"}}
+    upstream.stream(
+        chunk({"role": "assistant", "tool_calls": [first]}), chunk({"tool_calls": [second]}), *ending("tool_calls")
+    )
+    with client.chat.completions.stream(model="m", messages=NO_DELETING) as stream:
+        choice = stream.get_final_completion().choices[0] if reason == "tool_calls" else None
+        if not choice:
+            with pytest.raises(openai.ContentFilterFinishReasonError):
+                stream.get_final_completion()
+            choice = stream.current_completion_snapshot.choices[0]
+    calls = [(one.function.name, one.function.arguments) for one in choice.message.tool_calls or []]
+    assert (choice.finish_reason, choice.message.role) == (reason, "assistant")
+    assert calls == ([(name, '{"id": 7}')] if reason == "tool_calls" else [])
+
+
+def test_choices_have_their_own_gates(client, upstream):
+    both = {**chunk(), "choices": [*chunk("I'm sorry, the ")["choices"], *chunk("I have ", index=1)["choices"]]}
+    upstream.stream(both, chunk("refunded your order.", "stop", 1), chunk("refund failed.", "stop"), DONE)
+    chunks = list(ask(client, FAILED_REFUND, n=2))
+    assert [text_of(chunks, at) for at in (0, 1)] == ["I'm sorry, the refund failed.", SORRY]
+    assert [end_of(chunks, at)[0] for at in (0, 1)] == ["stop", "content_filter"]
+
+
+def test_json_is_held_whole(client, upstream):
+    upstream.stream(f'{{"greeting": "{HELLO} ",\n', f'"answer": "{PHANTOM}"}}', *ending())
+    assert json.loads(text_of(ask(client, FAILED_REFUND, response_format={"type": "json_object"}))) == {"error": SORRY}
+
+
+@pytest.mark.parametrize(("price", "sounds"), [("5", ["AA==", "BB=="]), ("9", [])])
+def test_audio_waits_for_its_transcript(dlos, upstream, price, sounds):
+    parts = [{"data": "AA==", "transcript": "Standard shipping costs $"}, {"data": "BB==", "transcript": f"{price}."}]
+    upstream.stream(*(chunk({"audio": part}) for part in parts), DONE)
+    body = dlos.client.post("/v1/chat/completions", json={"messages": SHOP, "stream": True}).text
+    assert [sound for sound in ("AA==", "BB==") if sound in body] == sounds
+    assert ("costs $5." in body) == (not sounds) and body.endswith(DONE.decode())
+
+
+def test_a_stream_past_the_limit_is_ended(serve, upstream):
+    upstream.stream("<think>" + "so " * 50, HANG)
+    chunks = list(ask(client_of(serve(upstream=upstream.url, max_output_chars=100))))
+    assert (text_of(chunks), end_of(chunks)[0]) == (SORRY, "content_filter") and upstream.hung_up.wait(30)
+
+
+def test_chinese_is_released_at_each_full_stop(guard):
+    released, _ = slowly(guard, "您好！标准运费是18元。退货期限是30天。", SHOP_ZH, step=1)
+    assert released == ["您好！", "标准运费是12元。", "退货期限是30天。", ""]
+
+
+def test_a_refuted_first_sentence_does_not_block_a_reply_with_supported_ones(guard):
+    text = "Standard shipping costs $9, and the warranty lasts 7 years. Returns are accepted within 30 days."
+    released, gate = slowly(guard, text)
+    assert released == ["Standard shipping costs $5.", " Returns are accepted within 30 days."]
+    assert gate.traces[0].verdict.decision == "REWRITE"
+
+
+def test_a_dropped_sentence_leaves_its_paragraph_to_the_next(guard):
+    released, _ = slowly(guard, f"{HELLO}\n\nThe warranty lasts 7 years. Returns are accepted within 30 days.")
+    assert "".join(released) == f"{HELLO}\n\nReturns are accepted within 30 days."
+
+
+def test_only_closed_blocks_are_skipped(guard):
+    closed = "<think>It costs $9. Or not.</think>Run this:\n```\nShipping costs $9.\n```\nAnything else?"
+    assert "".join(slowly(guard, closed)[0]) == closed
+    assert "$9" not in "".join(slowly(guard, f"{HELLO}\n```\nStandard shipping costs $9.\nBye.\n")[0])
+
+
+def test_a_total_may_rest_on_items_that_are_far_behind(guard):
+    names = ["oak dining table", "leather reading chair", "wool living room rug", "brass floor lamp", "pine bookcase"]
+    lines = [f"The {name} that you chose in our showroom costs ${100 + 17 * at}." for at, name in enumerate(names * 1)]
+    text = "\n".join([*(f"- {line}" for line in lines), "The total is $670.", "Anything else?"])
+    assert "".join(slowly(guard, text, [system(" ".join(lines)), user("What is my total?")], step=9)[0]) == text
+
+
+def test_the_text_checked_grows_linearly_and_the_context_is_read_once(guard, monkeypatch):
+    checked, records = [], set()
+
+    def examine(reading):
+        checked.append(len(reading.case.output))
+        records.add(id(reading.record))
+        return {}
+
+    monkeypatch.setattr(guard, "examine", examine)
+    text = "".join(f"Parcel {at} left our warehouse in good order. " for at in range(300))
+    assert "".join(slowly(guard, text, step=20)[0]) == text
+    assert (len(records), checked[-1]) == (1, len(text)) and max(checked[:-1]) < 600
