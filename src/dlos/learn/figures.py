@@ -9,8 +9,8 @@ from dlos.learn.lessons import RIGHT, Lessons
 from dlos.learn.replay import BLOCK, PASS, Bools, Floats, Ints
 from dlos.learn.reports import Estimate, Figures, Gain
 
-LEVEL = 0.025
-"""A gain counts if luck would reach it this rarely: the one-sided twin of a 95% interval."""
+LEVEL = 0.05
+"""A gain counts if luck would reach it at most this often."""
 
 _Z = 1.96
 _FLIPS = 10_000

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dlos.learn.lessons import RIGHT, Lessons
-from dlos.learn.replay import BLOCK, KEYS, PASS, USUAL, Bools, Floats, Ints, Knobs, Stored, by_key, decisions
+from dlos.learn.replay import BLOCK, KEYS, PASS, REWRITE, USUAL, Bools, Floats, Ints, Knobs, Stored, by_key, decisions
 from dlos.policy import CUTOFF, SEVERITIES, Policy
 from dlos.policy.learned import Learned, is_given
 from dlos.settings import Settings
 from dlos.types import CODES, DECISIONS, VALUE_KINDS
 
-MOST_LABELS = 10_000
+MOST_LABELS = 5000
 """A fit reads at most this many labelled checks, spread evenly over all of them."""
 
 _MOST_UNLABELLED = 1000
@@ -27,22 +27,28 @@ _OVER_BUDGET = 10
 """A false block beyond the budget costs as much as this many other mistakes."""
 
 # A price is in standard errors of the gain. The more values a kind of change can try, the more luck it can have.
-_SEVERITY_PRICE, _CUTOFF_PRICE, _THRESHOLD_PRICE, _WEIGHTS_PRICE = 1.2, 1.8, 2.0, 2.4
-
-_SEVERITIES = np.array([USUAL, *range(len(DECISIONS))])
-_CUTOFFS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
+# Letting a kind of fault pass takes more evidence than choosing how to stop it.
+_THRESHOLD_PRICE, _WEIGHTS_PRICE = 2.2, 2.6
+_PRICES: dict[str, dict[float, float]] = {
+    "severity": {USUAL: 1.2, PASS: 1.8, REWRITE: 1.2, BLOCK: 1.2},
+    "cutoff": dict.fromkeys([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95], 2.0),
+}
 _THRESHOLDS = np.array([*range(4, 50, 2), *range(50, 100, 5)]) / 100
 _WEIGHTS = [(0.4, 0.3, 0.3), (0.8, 0.1, 0.1), (0.1, 0.8, 0.1), (0.1, 0.1, 0.8)]
 _SCORES = ("fcs", "rcs", "sas")
 
 
 def _keys(codes: Sequence[str], kinds: Sequence[str]) -> Bools:
-    return np.isin(KEYS, [f"{code}.{kind}" for code in codes for kind in kinds])
+    return np.outer([code in codes for code in CODES], [kind in kinds for kind in VALUE_KINDS]).ravel()
 
 
 # Teams think in classes such as "any wrong figure", so one change may cover a class. The narrowest come first.
-_CODE_CLASSES = [*([code] for code in CODES), [code for code in CODES if code != "unsupported"], CODES]
-_KIND_CLASSES = [*([kind] for kind in VALUE_KINDS), ["money", "number"], ["money", "number", "date"], VALUE_KINDS]
+_CODE_CLASSES: list[Sequence[str]] = [
+    *([code] for code in CODES),
+    [code for code in CODES if code != "unsupported"],
+    CODES,
+]
+_KIND_CLASSES: list[Sequence[str]] = [*([kind] for kind in VALUE_KINDS), ["money", "number", "date"], VALUE_KINDS]
 _CLASSES = sorted((_keys(codes, kinds) for codes, kinds in product(_CODE_CLASSES, _KIND_CLASSES)), key=np.count_nonzero)
 
 
@@ -51,7 +57,7 @@ class _Moves(NamedTuple):
 
     rows: Ints
     decided: Ints
-    price: float
+    price: float | Floats
     knobs: Callable[[int], Knobs]
 
 
@@ -96,7 +102,7 @@ class _Search:
         self.allowed = limit * self.good.sum()
         self.least_gain = _LEAST_GAIN * weight.sum()
         self.all = np.arange(len(stored))
-        self.open = {name: ~np.array([is_given(getattr(given, name), key) for key in KEYS]) for name in _TABLES}
+        self.open = {name: ~np.array([is_given(getattr(given, name), key) for key in KEYS]) for name in _PRICES}
         touched = ((keys, np.isin(self.all, stored.row[keys[stored.key]])) for keys in _CLASSES)
         self.classes = [(keys, self.all[rows], stored.only(rows)) for keys, rows in touched if rows.any()]
 
@@ -123,12 +129,14 @@ class _Search:
         return change.sum(-1) - fine, np.sqrt((change**2).sum(-1))
 
     def _class_moves(self, knobs: Knobs) -> Iterator[_Moves]:
-        for (keys, rows, stored), name in product(self.classes, _TABLES):
+        for (keys, rows, stored), name in product(self.classes, _PRICES):
             if (moved := keys & self.open[name]).any():
-                table, (values, price) = getattr(knobs, name), _TABLES[name]
-                values = values[np.argsort(np.abs(values - table[moved].mean()), kind="stable")]  # nearest first
-                tables = np.where(moved, values[:, None], table)
-                yield _Moves(rows, _decide(stored, knobs._replace(**{name: tables})), price, _pick(knobs, name, tables))
+                table = getattr(knobs, name)
+                usual = table[moved].mean()
+                values = sorted(_PRICES[name], key=lambda value: abs(value - usual))  # of equal gains, the first wins
+                tables = np.where(moved, np.array(values)[:, None], table)
+                prices = np.array([_PRICES[name][value] for value in values])
+                yield _Moves(rows, _decide(stored, knobs.turned(name, tables)), prices, _pick(knobs, name, tables))
 
     def _threshold_moves(self, knobs: Knobs) -> Iterator[_Moves]:
         """The weights move a reply only within its band, so they are tried together with a threshold."""
@@ -143,29 +151,25 @@ class _Search:
             ):
                 value = getattr(knobs, name)
                 values = [value, *(sorted(fitting.tolist(), key=lambda t: abs(t - value)) if name not in own else [])]
-                tried = weighted._replace(**{name: np.array(values)[:, None]})
+                tried = weighted.turned(name, np.array(values)[:, None])
                 decided = decisions(risk, tried.rewrite_from, tried.block_from, least)
                 yield _Moves(self.all, decided, price, _pick(weighted, name, values))
 
     def _pruned(self, start: Knobs, knobs: Knobs) -> Knobs:
-        """Undo the changes to each code that the labels do not need."""
-        for code, name in product(CODES, _TABLES):
-            table = np.where(_keys([code], VALUE_KINDS), getattr(start, name), getattr(knobs, name))
+        """Undo the changes to each code, and to its money, unless labels need them. A blocked class stays whole."""
+        blocked = (start.severity == USUAL) & (knobs.severity == BLOCK)
+        for code, kinds, name in product(CODES, (VALUE_KINDS, ["money"]), _PRICES):
+            doubted = _keys([code], kinds) & ~(blocked & (name == "severity"))
+            table = np.where(doubted, getattr(start, name), getattr(knobs, name))
             if (table != getattr(knobs, name)).any():
-                undone = knobs._replace(**{name: table})
+                undone = knobs.turned(name, table)
                 if self._gains(_decide(self.stored, knobs), self.all, _decide(self.stored, undone))[0] > -1e-9:
                     knobs = undone
         return knobs
 
 
-_TABLES: dict[str, tuple[Any, float]] = {
-    "severity": (_SEVERITIES, _SEVERITY_PRICE),
-    "cutoff": (_CUTOFFS, _CUTOFF_PRICE),
-}
-
-
 def _pick(knobs: Knobs, name: str, values: Any) -> Callable[[int], Knobs]:
-    return lambda at: knobs._replace(**{name: values[at]})
+    return lambda at: knobs.turned(name, values[at])
 
 
 def _decide(stored: Stored, knobs: Knobs) -> Ints:

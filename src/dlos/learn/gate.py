@@ -15,7 +15,7 @@ from dlos.policy.learned import Learned
 LEAST_LABELS = 30
 LEAST_CONVERSATIONS = 10
 LEAST_OF_EACH_SIDE = 5
-LEEWAY = 0.03
+LEEWAY = 0.05
 """Without a budget, false blocks may rise by this share of the good replies."""
 
 
@@ -91,7 +91,7 @@ def _cross_validate(fitter: Fitter) -> Ints:
 def _doubts(lessons: Lessons, comparison: Comparison, held_out: Ints, unchanged: bool) -> list[str]:
     """Why the gain may be chance. Random labels can favour a policy too, such as one that passes everything."""
     gain, related = comparison.gain, agreement(lessons, held_out)
-    if related is None or related.chance > LEVEL / 2:
+    if related is None or related.chance > LEVEL / 5:
         return ["the labels agree with what the checks found no more than random labels would"]
     if unchanged or gain is None:
         return ["no change to the policy clearly explains the labels better, within the budget and your own settings"]

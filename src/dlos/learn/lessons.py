@@ -16,7 +16,7 @@ LABELS: tuple[Expected, ...] = get_args(Expected)
 RIGHT = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 1, 1], [0, 0, 0]], np.float64)
 """Whether each decision is right, by label. The last row is for `UNLABELLED`."""
 UNLABELLED = -1
-FOLDS = 5
+FOLDS = 10
 
 _STRETCH = 3
 """A label stands for at most this many times as many checks as the chance of an offer alone implies."""
@@ -104,7 +104,7 @@ class Lessons:
 def folds(conversation: Ints, labelled: Bools | None = None) -> Ints:
     """A fold for each entry, the same for a whole conversation. The labelled conversations are dealt out evenly."""
     rng = np.random.default_rng(0)
-    fold = rng.integers(FOLDS, size=conversation.max(initial=0) + 1)
+    fold: Ints = rng.integers(FOLDS, size=conversation.max(initial=0) + 1)
     dealt = rng.permutation(np.unique(conversation if labelled is None else conversation[labelled]))
     fold[dealt] = np.arange(len(dealt)) % FOLDS
     return fold[conversation]

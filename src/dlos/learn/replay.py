@@ -50,6 +50,9 @@ class Knobs(NamedTuple):
             DECISIONS.index(settings.on_error),
         )
 
+    def turned(self, name: str, value: Any) -> "Knobs":
+        return self._replace(**{name: value})
+
 
 def by_key(table: Mapping[str, Any]) -> list[Any]:
     """What a table of severities or cut-offs says for each of `KEYS`, or None."""
@@ -106,11 +109,11 @@ class Stored:
         # The HRI grows with the band and the confidence, so the worst fault is the one with the highest.
         each = _placed(severity * found, formula[self.row], confidence)
         each *= (severity != PASS) & (found | (confidence > 0))
-        risk = np.zeros((*each.shape[:-1], len(self)))
+        risk: Floats = np.zeros((*each.shape[:-1], len(self)))
         if len(self.row):
             starts = np.flatnonzero(np.diff(self.row, prepend=-1))
             risk[..., self.row[starts]] = np.maximum.reduceat(each, starts, axis=-1)
-        return np.maximum(risk, _placed(knobs.on_error, formula, 1.0) * (self.least(knobs) != PASS))
+        return np.maximum(risk, _placed(knobs.on_error, formula, 1.0), out=risk, where=self.least(knobs) != PASS)
 
     def hri(self, knobs: Knobs) -> Floats:
         """One policy's `risk`, rounded as a verdict's is. numpy would break some ties the other way."""
@@ -131,4 +134,5 @@ def decisions(hri: Floats, rewrite_from: float | Floats, block_from: float | Flo
 
 
 def _placed(band: int | Ints, formula: Floats, confidence: float | Floats) -> Floats:
-    return _LOW[band] + (_HIGH - _LOW)[band] * ((formula + 3 * confidence) / 4)
+    hri: Floats = _LOW[band] + (_HIGH - _LOW)[band] * ((formula + 3 * confidence) / 4)
+    return hri

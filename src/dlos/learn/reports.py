@@ -94,8 +94,8 @@ class Proposal(Comparison):
     tables: TablesReport
     base: int | None = Field(description="The version that was active; null for the defaults.")
     policy: dict[str, Any] = Field(description="The proposed policy's document.")
-    version: int | None = Field(None, description="Its version, if it was stored.")
-    applied: bool = Field(False, description="Whether it was activated.")
+    version: int | None = Field(default=None, description="Its version, if it was stored.")
+    applied: bool = Field(default=False, description="Whether it was activated.")
 
 
 class Version(BaseModel):

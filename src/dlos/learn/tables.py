@@ -104,7 +104,7 @@ def _count(turns: list[Turn], model: StateModel, names: list[str]) -> dict[str, 
     counted: dict[str, dict[str, tuple[Ints, Ints]]] = {}
     for (name, action), rows in found.items():
         table, (conversation, *places) = _tables(model.nodes[name])[action], np.array(rows).T
-        cells = np.ravel_multi_index(places, table.shape)
+        cells = np.asarray(np.ravel_multi_index(places, table.shape))
         possible = table.ravel()[cells] > 0
         counted.setdefault(name, {})[action] = conversation[possible], cells[possible]
     return counted

@@ -40,7 +40,9 @@ class Versions:
             **dict(self._version(stored, self.store.active())),
             policy=policy.learned.dump(),
             effective=PolicySettings(**policy.settings.model_dump(include=_FIELDS)),
-            overridden=[d for d in differences(policy.learned, policy.settings) if d.setting in learned],
+            overridden=[
+                d for d in differences(policy.learned, policy.settings) if _find(learned, d.setting) is not None
+            ],
             report=Proposal(**stored.report) if stored and stored.report else None,
         )
 
@@ -90,8 +92,13 @@ class Versions:
 def differences(before: PolicySettings, after: PolicySettings) -> list[Difference]:
     """The settings that differ, named as `--set` names them."""
     old, new = (dict(_flat(settings.model_dump(include=_FIELDS))) for settings in (before, after))
-    names = sorted(name for name in old | new if old.get(name) != new.get(name))
-    return [Difference(setting=name, before=old.get(name), after=new.get(name)) for name in names]
+    pairs = (Difference(setting=name, before=_find(old, name), after=_find(new, name)) for name in sorted(old | new))
+    return [pair for pair in pairs if pair.before != pair.after]
+
+
+def _find(flat: Mapping[str, Any], name: str) -> Any:
+    """A code's setting holds for each kind that has none of its own."""
+    return flat.get(name, flat.get(name.rpartition(".")[0]))
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -28,15 +28,15 @@ Learning = Annotated[Learner, Depends(_learner)]
 Name = Annotated[str, Path(description=_NAMES)]
 
 
-class Lesson(BaseModel, extra="forbid"):
+class LearnOptions(BaseModel, frozen=True, extra="forbid"):
     """The options of `dlos learn`."""
 
-    apply: bool = Field(False, description="Store and activate the proposal if it passes the gate.")
-    save: bool = Field(False, description="Store it if it passes, to be activated later.")
-    budget: Share | None = Field(None, description="The most false blocks allowed, as a share of good replies.")
-    tables_only: bool = Field(False, description="Learn only the state tables, which need no feedback.")
-    since: Time | None = Field(None, description="Use only the checks from this time on.")
-    note: str = Field("", max_length=1000)
+    apply: bool = Field(default=False, description="Store and activate the proposal if it passes the gate.")
+    save: bool = Field(default=False, description="Store it if it passes, to be activated later.")
+    budget: Share | None = Field(default=None, description="The most false blocks allowed, as a share of good replies.")
+    tables_only: bool = Field(default=False, description="Learn only the state tables, which need no feedback.")
+    since: Time | None = Field(default=None, description="Use only the checks from this time on.")
+    note: str = Field(default="", max_length=1000)
 
 
 @router.get("")
@@ -67,14 +67,14 @@ def compare_policies(
 
 
 @router.post("/learn")
-def learn_policy(learner: Learning, service: Served, lesson: Lesson = Lesson()) -> Proposal:  # noqa: B008
+def learn_policy(learner: Learning, service: Served, options: LearnOptions = LearnOptions()) -> Proposal:  # noqa: B008
     """Run `dlos learn` on the audit log. A proposal that the gate refuses comes with status 200 and its `reasons`."""
     if not _learning.acquire(blocking=False):
         raise ApiError(429, "overloaded", "a policy is being learned already: try again shortly", RETRY_LATER)
     try:
-        proposal = learner.propose(Filter(since=lesson.since), budget=lesson.budget, tables_only=lesson.tables_only)
-        if proposal.accepted and (lesson.apply or lesson.save):
-            proposal = learner.versions.keep(proposal, note=lesson.note, activate=lesson.apply)
+        proposal = learner.propose(Filter(since=options.since), budget=options.budget, tables_only=options.tables_only)
+        if proposal.accepted and (options.apply or options.save):
+            proposal = learner.versions.keep(proposal, note=options.note, activate=options.apply)
     finally:
         _learning.release()
     service.guard.refresh_policy()

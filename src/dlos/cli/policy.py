@@ -1,0 +1,102 @@
+"""`dlos policy`: list, show, compare, export, activate and roll back policy versions."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dlos.cli.audit import Since, _filter, _open, _output
+from dlos.cli.common import Config, Json, Set, print_json
+
+if TYPE_CHECKING:
+    from dlos.learn import Learner
+    from dlos.learn.reports import Detail
+
+app = typer.Typer(help="List, show, compare, export, activate and roll back policy versions.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="VERSION", help="A number, `active` or `default`.")]
+Listed = Annotated[int, typer.Option("--changes", min=0, help="How many of the changed verdicts to name.")]
+
+
+def open_learner(config: Path | None, pairs: list[str] | None) -> "Learner":
+    from dlos.learn import Learner
+
+    return Learner(_open(config, pairs))
+
+
+@app.command("list")
+def list_versions(as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """List the versions, newest first."""
+    from dlos.cli.learn_show import show_listing
+
+    listing = open_learner(config, settings).versions.list()
+    if as_json:
+        print_json(listing.model_dump(mode="json"))
+    else:
+        show_listing(listing)
+
+
+@app.command()
+def show(version: Name = "active", as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """Show what a version sets, and the figures that it was accepted for."""
+    from dlos.cli.learn_show import show_detail
+
+    detail = open_learner(config, settings).versions.show(version)
+    if as_json:
+        print_json(detail.model_dump(mode="json"))
+    else:
+        show_detail(detail)
+
+
+@app.command()
+def compare(
+    first: Name,
+    second: Annotated[str | None, typer.Argument(metavar="OTHER", help="The version to compare it with.")] = None,
+    since: Since = None,
+    listed: Listed = 20,
+    as_json: Json = False,
+    config: Config = None,
+    settings: Set = None,
+) -> None:
+    """Replay two versions on the audit log. Given one, compare the active version with it."""
+    from dlos.cli.learn_show import show_comparison
+
+    before, after = ("active", first) if second is None else (first, second)
+    comparison = open_learner(config, settings).compare(before, after, _filter(since, None, None), listed=listed)
+    if as_json:
+        print_json(comparison.model_dump(mode="json"))
+    else:
+        show_comparison(comparison, before, after)
+
+
+@app.command()
+def export(
+    version: Name = "active",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to a file.")] = None,
+    config: Config = None,
+    settings: Set = None,
+) -> None:
+    """Print a version as a JSON settings file, for --config where there is no database."""
+    learned = open_learner(config, settings).versions.policy(version).learned
+    with _output(out) as file:
+        print(json.dumps(learned.model_dump(exclude_unset=True), ensure_ascii=False, indent=2), file=file)
+
+
+@app.command()
+def activate(version: Name, as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """Make a version the active one. Running replicas follow within two seconds."""
+    _announce(open_learner(config, settings).versions.activate(version), as_json)
+
+
+@app.command()
+def rollback(as_json: Json = False, config: Config = None, settings: Set = None) -> None:
+    """Undo the latest activation. Each call goes one further back."""
+    _announce(open_learner(config, settings).versions.rollback(), as_json)
+
+
+def _announce(detail: "Detail", as_json: bool) -> None:
+    if as_json:
+        print_json(detail.model_dump(mode="json"))
+    else:
+        print(f"Version {detail.version} is active." if detail.version else "The default policy is active.")
