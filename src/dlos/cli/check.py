@@ -15,6 +15,7 @@ def check(
     context: Annotated[Path | None, typer.Option(metavar="FILE", help="The context, in JSON.")] = None,
     doc: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="A document, in text. May repeat.")] = None,
     fact: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A fact or rule. May repeat.")] = None,
+    repair: Annotated[bool, typer.Option("--repair", help="Also give the text to release.")] = False,
     as_json: Json = False,
     config: Config = None,
     settings: Set = None,
@@ -31,14 +32,18 @@ def check(
         if extra:
             own = given.get(key) or []
             given[key] = [*(own if isinstance(own, list) else [own]), *extra]
-    verdict = guard.check(output, given)
+    repaired = guard.repair(output, given) if repair else None
+    verdict = repaired.verdict if repaired else guard.check(output, given)
     if as_json:
-        print_json(verdict.to_dict())
+        print_json((repaired or verdict).to_dict())
     else:
-        from dlos.cli.show import show_verdict
+        from dlos.cli.show import show_repair, show_verdict
 
         show_verdict(output, verdict)
-    raise typer.Exit(BAD_INPUT if verdict.errors else FLAGGED if verdict.decision != "PASS" else 0)
+        if repaired:
+            show_repair(repaired)
+    failed = verdict.errors or (repaired and repaired.errors)
+    raise typer.Exit(BAD_INPUT if failed else FLAGGED if verdict.decision != "PASS" else 0)
 
 
 def _read(path: Path, limit: int) -> bytes:

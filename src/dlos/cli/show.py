@@ -1,13 +1,15 @@
-"""Shows a verdict in a terminal."""
+"""Shows a verdict or a repair in a terminal."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
-from dlos.types import Verdict
+from dlos.repair import Repair
+from dlos.types import Failure, Verdict
 
 _COLOURS = {"PASS": "green", "REWRITE": "yellow", "BLOCK": "red"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -37,5 +39,19 @@ def show_verdict(output: str, verdict: Verdict) -> None:
         console.print(Text.assemble("  ", _plain(finding.message)))
         for evidence in finding.evidence:
             console.print(Text.assemble("  ", _plain(f"{evidence.source}  ", "cyan"), _plain(evidence.text)))
-    for error in verdict.errors:
+    _show_errors(console, verdict.errors)
+
+
+def show_repair(repair: Repair) -> None:
+    """Print how the text to release came about, and the text on lines of its own, so that it can be copied."""
+    console = Console(highlight=False)
+    _show_errors(console, repair.errors)
+    heading = (f" {repair.method.upper()} ", f"bold reverse {'green' if repair.final else 'red'}")
+    note = f"  PASS, HRI {repair.final.hri:.2f}" if repair.final else "  The reply cannot be released."
+    console.print(Text.assemble("\n", heading, note, "\n"))
+    console.print(_plain(repair.text.rstrip()), soft_wrap=True)
+
+
+def _show_errors(console: Console, errors: Iterable[Failure]) -> None:
+    for error in errors:
         console.print(Text.assemble("\n", ("error ", "bold red"), _plain(f"{error.source}: {error.message}")))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from dlos.repair.words import CLAUSES, ENDINGS, INSIDE, OPENERS
@@ -17,7 +17,9 @@ _OWN_VERB = re.compile(rf"(?:and )?(?:[^ ,]+ +){{0,3}}?\w*?{_VERB} +\S")
 _VERB_FIRST = re.compile(rf"(?:also |only |now |still )?{_VERB}")
 _PERSON = re.compile(r"(?:i|we|you|he|she|it|they|there|please)\b.* \w|我|你|您")
 _LABEL = re.compile(r"[^:]{1,40}(?:(?<!\d):|:(?!\d))(?!//) *")
-_TERMINAL = re.compile(r"[.!?。！？]\W{0,12}$")
+_TERMINAL = re.compile(r"[.!?。！？~]\W{0,12}$")
+_BOUND = ("lead_in", "restriction", "dependent")
+_INFLECTED = re.compile(r"\b[a-z]+(?:s|ed) ")
 _LONGEST_SUBJECT = 6
 
 
@@ -81,20 +83,24 @@ class Clause:
             return False
         if self.is_chinese:
             ends_open = self.text.endswith(ENDINGS["lead_in"]) and not re.search(r"(?:小|\d ?)时$", self.text)
-            return not (ends_open or self.opens("lead_in") or following.opens("then"))
+            ends_open = ends_open or (self.text.endswith(ENDINGS["period"]) and not has_verb(self.text))
+            limit = OPENERS["limit"].match(self.body) and self.values and self.values[-1].end == self.end
+            return not (ends_open or limit or self.opens("lead_in") or following.opens("then"))
         joined = gap.strip() != "," or following.opens("link") or following.opens("consequence")
         if self.opens("lead_in") and self.start <= self.sentence.start + 4 and not joined:
             return False
         finite = has_verb(self.text) or self.opens("pleasantry")
         return finite or joined or (following.opens("dependent") and "," not in following.text)
 
-    def subject(self) -> Span | None:
-        """The words before its verb, if they are few."""
+    def subject(self, fault: Span | None = None) -> Span | None:
+        """The words before its verb, if they are few. A fault may show where an unlisted verb is."""
         start = max(self.body_start, self.label_end)
         rest = self.text[start - self.start :]
         verb = INSIDE["predicate" if self.is_chinese else "verb"].search(rest)
         attribute = OPENERS["attribute"].search(rest)
         end = min((match.start() for match in (verb, attribute) if match), default=0)
+        if not end and fault and OPENERS["determiner"].match(rest) and _INFLECTED.match(rest, fault.start - start):
+            end = max(0, fault.start - start)
         words = re.sub(r"(?: also| only| now| still)? *$", "", rest[:end])
         size = len(words.split()) + len(_HAN.findall(words)) // 2
         if not words or size > _LONGEST_SUBJECT or "," in words or self.opens("condition") or self.opens("lead_in"):
@@ -108,8 +114,16 @@ def has_verb(text: str) -> bool:
 
 
 def read_clauses(reply: Reply) -> list[Clause]:
-    """The reply's claims, split further where one holds two clauses."""
-    return [clause for claim in reply.claims for clause in _split(reply, claim)]
+    """The reply's claims, split further where one holds two clauses, and joined where one only ends a list."""
+    claims: list[Claim] = []
+    for claim in reply.claims:
+        last = claims[-1] if claims and claims[-1].sentence == claim.sentence else None
+        if last and ", " in last.text and claim.text.startswith("and ") and not has_verb(fold(claim.text)[4:]):
+            text = reply.prose[last.start : claim.end]
+            claims[-1] = replace(last, end=claim.end, text=text, values=last.values + claim.values)
+        else:
+            claims.append(claim)
+    return [clause for claim in claims for clause in _split(reply, claim)]
 
 
 def _split(reply: Reply, claim: Claim) -> Iterator[Clause]:
@@ -119,18 +133,22 @@ def _split(reply: Reply, claim: Claim) -> Iterator[Clause]:
     start, asks = 0, bool(terminal and terminal[0][0] in "?？")
     for joint in _JOINT.finditer(text):
         left = text[start : joint.start()]
-        if _is_joint(left, joint[0], text[joint.end() :]):
+        series = " and " in reply.prose[claim.start + joint.end() : claim.sentence.end]
+        if _is_joint(left, joint[0], text[joint.end() :], series):
             yield _clause(claim, left, start, asks)
             start = joint.end()
     yield _clause(claim, text[start:], start, asks)
 
 
-def _is_joint(left: str, joint: str, right: str) -> bool:
-    if not has_verb(left) or not _OWN_VERB.match(right) or OPENERS["condition"].match(left):
+def _is_joint(left: str, joint: str, right: str, series: bool) -> bool:
+    """Whether a comma or an "and" stands between two clauses. In a `series`, an "and" is still to come."""
+    if not _OWN_VERB.match(right) or OPENERS["condition"].match(left):
         return False
     if not right.startswith("and "):
-        return bool(OPENERS["concession"].match(left))
-    return "," in joint or not INSIDE["binding"].search(left)
+        listed = series and not any(OPENERS[kind].match(part) for kind in _BOUND for part in (left, right))
+        return has_verb(left) and bool(OPENERS["concession"].match(left) or listed)
+    finite = has_verb(left) or (_VERB_FIRST.match(right, len("and ")) and len(left.split()) > 2)
+    return bool(finite) and ("," in joint or not INSIDE["binding"].search(left))
 
 
 def _clause(claim: Claim, text: str, offset: int, asks: bool) -> Clause:

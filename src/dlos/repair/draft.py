@@ -8,19 +8,24 @@ from dlos.types import Span
 
 _BRACKETS = dict(zip("(（[“「『《", ")）]”」』》", strict=True))
 _MARK = re.compile(rf"\*{{1,3}}|_{{1,2}}|~~|`+|[\"\n{re.escape(''.join([*_BRACKETS, *_BRACKETS.values()]))}]")
+_LONGEST_PAIR = 2000
 _WORDS = re.compile(r"[^\W_]")
 
 
 class Draft:
     """Cuts and insertions. Emphasis, brackets and quotes that a cut breaks are closed again, or removed."""
 
-    def __init__(self, reply: Reply) -> None:
-        self.reply = reply
+    def __init__(self, reply: Reply, fixed: int = 0) -> None:
+        """The first `fixed` characters stay as they are."""
+        self.reply, self._fixed = reply, fixed
         self._chars = list(reply.text)
         self._before = [""] * (len(reply.text) + 1)
 
     def cut(self, start: int, end: int, instead: str = "") -> None:
         """Remove a stretch, with whatever was put into it."""
+        if end <= self._fixed:
+            return
+        start = max(start, self._fixed)
         self._chars[start:end] = self._before[start:end] = [""] * (end - start)
         self._before[start] += instead
 
@@ -42,7 +47,7 @@ class Draft:
 
     def finish(self) -> str:
         for opening, closing in self._pairs():
-            if "" in self._chars[opening.start : closing.end]:
+            if closing.end - opening.start < _LONGEST_PAIR and "" in self._chars[opening.start : closing.end]:
                 self._mend(opening, closing)
         return self.now(0, len(self._chars)) + self._before[-1]
 
@@ -62,7 +67,7 @@ class Draft:
     def _mend(self, opening: Span, closing: Span) -> None:
         text, inside = self.reply.text, Span(opening.end, closing.start)
         if not self.has_words(inside):
-            for mark in (opening, closing):
+            for mark in (opening, closing) if opening.start >= self._fixed else ():
                 self._chars[mark.start : mark.end] = [""] * (mark.end - mark.start)
             return
         left = [at for at in range(inside.start, inside.end) if self.now(at, at + 1).strip(" ,，;；、")]

@@ -6,15 +6,18 @@ from itertools import groupby
 
 from dlos.repair.clauses import Clause, has_verb
 from dlos.repair.draft import Draft
-from dlos.repair.words import INSIDE, OPENERS
+from dlos.repair.words import ENDINGS, INSIDE, OPENERS
+from dlos.text.script import fold
 from dlos.types import Span
 
 _PRONOUN = re.compile(r"it's(?= (?!got|been))|they're|it(?= )|they(?= )|它们?")
 _SINGULAR = re.compile(r" *(?:also |only |now |still )?(?:\w+s|isn't|doesn't|hasn't|wasn't)\b")
 _PLURAL = re.compile(r" *(?:also |only |now |still )?(?:are|were|have|do|come|include|take|need|require)(?:n't)?\b")
-_SPEAKER = re.compile(r"我|你|您|这|那")
+_NAMED = re.compile(r"[a-z]|^[这该本]..")
 _NOT_ONLY = re.compile("not only |不仅|不但")
+_DATED = re.compile(r"\d+[年月]")
 _SHORT = 8
+_ELLIPTIC = 2  # "Shall I?"
 
 
 class Dropper:
@@ -54,17 +57,21 @@ class Dropper:
     def _follow(self, at: int) -> None:
         """Note the subject that the dropped clause leaves behind, and drop the next clause if it cannot do without."""
         dropped, clause = self.clauses[at - 1], self.clauses[at]
-        subject = dropped.subject()
-        if subject and not (at - 1 in self.faulty and self._taints(self.faulty[at - 1], subject, dropped)):
+        fault = self.faulty.get(at - 1)
+        subject = dropped.subject(fault)
+        if subject and not (fault and self._taints(fault, subject, dropped)):
             self.subjects[at] = self.draft.reply.text[subject.start : subject.end]
         elif dropped.lacks_subject and at - 1 in self.subjects:
             self.subjects[at] = self.subjects[at - 1]
-        if not self.is_sourced(clause.span) and (clause.opens("consequence") or clause.opens("backward")):
+        elliptic = clause.is_question and self._starts(at) and len(re.findall(r"[a-z']+|\w", clause.text)) <= _ELLIPTIC
+        if not self.is_sourced(clause.span) and (elliptic or clause.opens("consequence") or clause.opens("backward")):
             self.gone.add(at)
         elif dropped.sentence == clause.sentence and not re.search("[;；]", self._gap(dropped, clause)):
             scoped = dropped.opens("condition") or clause.opens("then")
             remark = clause.opens("remark") and len(clause.text) <= _SHORT
             orphan = not clause.is_chinese and clause.lacks_subject and not clause.is_question
+            if not self._starts(at - 1) and at - 2 not in self.gone and has_verb(self.clauses[at - 2].text):
+                orphan = orphan and has_verb(dropped.text) and not dropped.lacks_subject  # else its subject stays
             phrase = not clause.is_chinese and not has_verb(clause.body) and len(clause.body.split()) < 4
             if scoped or remark or phrase or clause.opens("dependent") or (orphan and at not in self.subjects):
                 self.gone.add(at)
@@ -93,6 +100,8 @@ class Dropper:
             return not (paired and paired[0] == "not only " and paired.start() == 0)
         if kept is None or kept.sentence != clause.sentence or re.search("[;；]", self._gap(clause, kept)):
             return False
+        if clause.values and kept.values:  # each has a scope of its own
+            return False
         return not (kept.opens("condition") or kept.opens("contrast") or kept.opens("lead_in"))
 
     def _starts(self, at: int) -> bool:
@@ -114,6 +123,8 @@ class Dropper:
                 self._resume(run[-1] + 1, opening=True, label=start > first.start)
             elif run[-1] == own[-1]:
                 self._close(clauses[run[0] - 1], last)
+                if first.text.startswith("and ") and run[0] - 2 >= own[0] and run[0] - 2 not in self.gone:
+                    self._end_series(clauses[run[0] - 2], clauses[run[0] - 1])
             else:
                 previous, following = clauses[run[0] - 1], clauses[run[-1] + 1]
                 gap = self._gap(previous, first)
@@ -141,6 +152,14 @@ class Dropper:
         elif terminal == "." and previous.text.endswith("."):
             draft.cut(end, end + 1)
 
+    def _end_series(self, earlier: Clause, last: Clause) -> None:
+        """Of "A, B, and C", what is left is "A and B"."""
+        gap = self._gap(earlier, last)
+        unlinked = gap.strip() == "," and last.body == last.text and not last.opens("dependent")
+        if unlinked and has_verb(earlier.text) and earlier.stands_before(last, gap):
+            comma = earlier.end + gap.index(",")
+            self.draft.cut(comma, comma + 1, " and")
+
     def _resume(self, at: int, opening: bool, label: bool) -> None:
         """Make a clause follow on from what now stands before it. With `opening`, that is no other clause."""
         clause, draft = self.clauses[at], self.draft
@@ -164,9 +183,10 @@ class Dropper:
         clause, dropped, body = self.clauses[at], self.clauses[at - 1], self.clauses[at].body_start
         pronoun = _PRONOUN.match(clause.body)
         if clause.is_chinese:
-            if _SPEAKER.fullmatch(subject[:1]) and len(subject) < 3:
-                return
-            if pronoun or clause.opens("attribute") or (clause.lacks_subject and not self._starts(at)):
+            within = not self._starts(at)
+            goes_on = pronoun or clause.opens("attribute") or (clause.lacks_subject and within)
+            named = _NAMED.search(fold(subject)) or fold(subject).endswith(ENDINGS["name"])
+            if (goes_on and named) or (within and _DATED.match(clause.body)):  # otherwise Chinese does without
                 self.draft.cut(body, body + (pronoun.end() if pronoun else 0), subject)
         elif not pronoun:
             if clause.lacks_subject and not self._starts(at) and not clause.is_question:

@@ -12,7 +12,8 @@ from dlos.repair.clauses import Clause, read_clauses
 from dlos.repair.draft import Draft
 from dlos.repair.drop import Dropper
 from dlos.repair.layout import Layout
-from dlos.repair.trim import trim_aside, trim_item
+from dlos.repair.trim import trim_aside, trim_item, trim_modifier
+from dlos.text.markup import _JSON_FENCE, BULLET, is_json
 from dlos.text.reply import Reply, read_reply
 from dlos.types import Span
 
@@ -33,11 +34,24 @@ class Plan:
     substance: Sequence[Span] = ()
     note: str = ""
     """Said in place of the first drop if no word of `substance` is left."""
+    fixed: int = 0
+    """How many characters at the start must stay."""
 
 
-def edit_prose(reply: Reply, plan: Plan) -> str:
+def edit(reply: Reply, plan: Plan) -> str:
     """The edited text, or nothing if no word of it is left."""
-    draft = Draft(reply)
+    fenced = _JSON_FENCE.fullmatch(reply.text)
+    start, end = fenced.span(1) if fenced else (0, len(reply.text))
+    if not is_json(reply.text[start:end]):
+        return _edit_prose(reply, plan)
+    body = _edit_json(reply.text, start, end, plan)
+    return reply.text[:start] + body + reply.text[end:] if is_json(body) else ""
+
+
+def _edit_prose(reply: Reply, plan: Plan) -> str:
+    if BULLET in reply.prose:  # after a bullet, the splitter takes a whole line for one sentence
+        reply = replace(read_reply(reply.prose.replace(BULLET, " ")), text=reply.text)
+    draft = Draft(reply, plan.fixed)
     for span, text in plan.changes:
         draft.cut(span.start, span.end, text)
     layout, clauses = Layout(draft), read_clauses(reply)
@@ -80,7 +94,7 @@ def _faulty(layout: Layout, clauses: Sequence[Clause], drops: Sequence[Span]) ->
     return {
         at: Span(faults[0].start, faults[-1].end)
         for at, faults in found.items()
-        if len(faults) > 1 or not trim_item(layout.draft, clauses[at], faults[0])
+        if len(faults) > 1 or not any(trim(layout.draft, clauses[at], faults[0]) for trim in (trim_modifier, trim_item))
     }
 
 
@@ -97,14 +111,14 @@ def _admit(layout: Layout, plan: Plan) -> None:
     first = sentence_at(plan.drops[0])
     if first in layout.gone:
         layout.gone.remove(first)
-        start = next(at for at in range(first.start, first.end) if draft.reply.prose[at] not in " •|")
-        draft.cut(start, first.end, plan.note)
+        draft.cut(first.start, first.end, plan.note)
     else:
-        draft.insert(first.end, " " * plan.note.isascii() + plan.note)
+        stop = "" if re.search(r"[.!?。！？~]\W*$", draft.reply.prose[first.start : first.end]) else plan.note[-1]
+        draft.insert(first.end, stop + " " * plan.note.isascii() + plan.note)
 
 
-def edit_json(text: str, start: int, end: int, plan: Plan) -> str:
-    """The text with the JSON between two offsets edited value by value, or nothing if that cannot be done.
+def _edit_json(text: str, start: int, end: int, plan: Plan) -> str:
+    """The JSON between two offsets, edited value by value; nothing if no value is left.
 
     A value that has to go becomes null, or leaves its array. Keys stay.
     """
@@ -122,7 +136,7 @@ def edit_json(text: str, start: int, end: int, plan: Plan) -> str:
         kept_to = leaf.end
     body = re.sub(rf"{_GONE}\s*,\s*", "", "".join(parts) + text[kept_to:end])
     body = re.sub(rf"(?:,\s*)?{_GONE}", "", body)
-    return text[:start] + body + text[end:] if left else ""
+    return body if left else ""
 
 
 def _leaves(text: str, start: int, end: int) -> Iterator[tuple[Span, bool]]:
@@ -154,6 +168,7 @@ def _edit_leaf(text: str, leaf: Span, plan: Plan) -> str:
         drops=list(map(inside, drops)),
         sourced=[inside(span) for span in plan.sourced if leaf.covers(span)],
         note="",
+        fixed=0,
     )
-    edited = edit_prose(read_reply(json.loads(written)), own)
+    edited = _edit_prose(read_reply(json.loads(written)), own)
     return edited and json.dumps(edited, ensure_ascii=written.isascii())

@@ -9,7 +9,6 @@ from itertools import groupby, takewhile
 
 from dlos.checks.arithmetic.wording import in_script, restate
 from dlos.repair.draft import Draft
-from dlos.text.markup import BULLET
 from dlos.text.values import read_values
 from dlos.types import Span
 
@@ -48,7 +47,7 @@ class Layout:
         self.gone: set[Span] = set()
         self._rows: set[int] = set()
         for at, line in enumerate(self.lines):
-            if at and _RULE.match(line.text):
+            if at and at not in self._rows and _RULE.match(line.text):
                 self._rows |= {at - 1, *self._run(at, lambda row: "|" in row.text)}
 
     def line_at(self, offset: int) -> int:
@@ -94,7 +93,7 @@ class Layout:
     def apply(self) -> None:
         for at, line in enumerate(self.lines):
             if self._is_gone(line) and _ITEM.match(line.text):  # what is nested under an item is about it
-                for child in self._run(at + 1, lambda other, depth=line.depth: other.depth > depth):  # type: ignore[misc]
+                for child in self._nested(at):
                     self.gone.update(self.lines[child].sentences)
         for at in reversed(range(len(self.lines))):
             self._introduction(at)
@@ -109,6 +108,9 @@ class Layout:
     def _run(self, start: int, belongs: Callable[[Line], object]) -> list[int]:
         return list(takewhile(lambda at: belongs(self.lines[at]), range(start, len(self.lines))))
 
+    def _nested(self, at: int) -> list[int]:
+        return self._run(at + 1, lambda other: other.depth > self.lines[at].depth or not other.text.strip())
+
     def _introduced(self, at: int) -> list[Line]:
         """The lines that a heading, a table's head or a line that ends in a colon leads to."""
         line = self.lines[at]
@@ -120,7 +122,7 @@ class Layout:
         elif self.draft.reply.prose[line.start : line.end].rstrip().endswith(":"):
             start = at + 1 + len(self._run(at + 1, lambda other: not other.text.strip()))
             if _ITEM.match(line.text):
-                found = self._run(start, lambda other: other.depth > line.depth)
+                found = self._nested(at)
             elif start in self._rows or start == len(self.lines) or not _ITEM.match(self.lines[start].text):
                 found = self._run(start, lambda other: other.text.strip() and not other.text.rstrip().endswith(":"))
             else:
@@ -168,8 +170,6 @@ class Layout:
                 continue
             start, closing = run[0].start, _CLOSING.match(reply.text, run[-1].end)
             end = closing.end() if closing else run[-1].end
-            if reply.prose[start] == BULLET:
-                start += len(reply.prose[start + 1 : end]) - len(reply.prose[start + 1 : end].lstrip()) + 1
             if run[-1] == line.sentences[-1] and run[0] != line.sentences[0]:
                 start = line.start + len(reply.text[line.start : start].rstrip(" \t*_~`"))
                 end = start + len(reply.text[start:end].rstrip(" \t"))
@@ -196,4 +196,6 @@ def _level(heading: re.Match[str]) -> int:
 
 
 def _is_listed(line: Line) -> bool:
-    return bool(_ITEM.match(line.text) or line.depth or not line.text.strip())
+    return bool(
+        _ITEM.match(line.text) or (line.depth and not line.text.rstrip().endswith(":")) or not line.text.strip()
+    )

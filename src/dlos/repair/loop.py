@@ -1,13 +1,13 @@
 """Tries repairs until one passes its check."""
 
-import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from dlos.case import Case
 from dlos.checks.arithmetic.wording import in_script
 from dlos.repair.client import ChatModel
-from dlos.repair.edit import Plan, edit_json, edit_prose
-from dlos.repair.plan import Planner, faults
+from dlos.repair.edit import Plan, edit
+from dlos.repair.plan import Planner, faults, undoes_an_answer
 from dlos.repair.result import Method, Repair, fallback
 from dlos.repair.rewrite import RewriteError, Rewriter, UnusableError, rewrite
 from dlos.settings import Settings
@@ -15,8 +15,7 @@ from dlos.text.markup import is_json
 from dlos.trace import Trace
 from dlos.types import Failure, Span
 
-_EDITS = 4
-_FENCED = re.compile(r"\s*```json *\n(.*)\n *```\s*", re.DOTALL | re.IGNORECASE)
+_EDITS = 3
 
 
 def repair(
@@ -33,7 +32,7 @@ def repair(
     if trace.verdict.decision == "PASS":
         return Repair(text=trace.case.output, method="unchanged", traces=[trace])
     attempts = _Attempts(trace, check, settings)
-    if _is_repairable(trace):
+    if is_repairable(trace) and not (sent and undoes_an_answer(trace, sent)):
         rewriter = rewriter or (ChatModel(settings) if settings.repair_url else None)
         if rewriter and sent is None and attempts.rewrite(rewriter):
             return attempts.result("rewritten")
@@ -42,7 +41,8 @@ def repair(
     return attempts.result("fallback")
 
 
-def _is_repairable(trace: Trace) -> bool:
+def is_repairable(trace: Trace) -> bool:
+    """Whether a flagged reply may be repaired at all."""
     found = faults(trace)
     if trace.verdict.errors or any(finding.start == finding.end for finding in found):  # a tool call is at fault
         return False
@@ -87,7 +87,7 @@ class _Attempts:
                 return False
             if _passes(trace):
                 return True
-            trace = trace if _is_repairable(trace) else self.original
+            trace = trace if is_repairable(trace) else self.original
         return False
 
     def edit(self, sent: int | None) -> bool:
@@ -97,15 +97,18 @@ class _Attempts:
         stale: list[Span] = []
         tried = {self.original.case.output}
         for _ in range(_EDITS):
-            text = _edited(planner.trace, planner.plan(stale, correct), sent)
+            trace, plan = planner.trace, planner.plan(stale, correct, again=planner.trace is not self.original)
+            # The model is milder on a reply that admits a doubt, so the text must first pass without the note.
+            text = _edited(trace, replace(plan, note=""), sent)
             if text is not None and text not in tried:
                 tried.add(text)
                 derived |= planner.derived
                 planner = Planner(self._try(text), sent)
                 stale = planner.stale(derived)
                 if _passes(planner.trace) and not stale:
-                    return True
-                if _is_repairable(planner.trace):
+                    noted = _edited(trace, plan, sent) or text
+                    return noted == text or _passes(self._try(noted))
+                if is_repairable(planner.trace):
                     continue
             if not correct:
                 break
@@ -116,14 +119,8 @@ class _Attempts:
 def _edited(trace: Trace, plan: Plan, sent: int | None) -> str | None:
     """The edited reply, or None if it is not fit to be checked."""
     reply = trace.reading.reply
-    fenced = _FENCED.fullmatch(reply.text)
-    start, end = fenced.span(1) if fenced else (0, len(reply.text))
-    if is_json(reply.text[start:end]):
-        text = edit_json(reply.text, start, end, plan)
-        valid = is_json(text[start : len(text) - len(reply.text) + end])
-        return text if valid and text.startswith(reply.text[: sent or 0]) else None
-    text = edit_prose(reply, plan)
-    if sent is None:
-        return text or None
+    text = edit(reply, plan)
+    if sent is None or is_json(reply.text):
+        return text if text and text.startswith(reply.text[: sent or 0]) else None
     released = reply.text[:sent]
     return text if text.startswith(released) and text.strip() != released.strip() else released

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from dlos.checks.arithmetic.wording import in_script
 from dlos.checks.messages import say
@@ -14,12 +15,24 @@ from dlos.repair.words import OPENERS
 from dlos.text.compare import compare
 from dlos.text.script import fold
 from dlos.trace import Trace
-from dlos.types import Finding, Span
+from dlos.types import Code, Finding, Span
 
 
 def faults(trace: Trace) -> list[Finding]:
     """The findings that keep a reply from passing."""
     return [finding for finding in trace.verdict.findings if finding.severity != "PASS"]
+
+
+def undoes_an_answer(trace: Trace, sent: int) -> bool:
+    """Whether a "yes" or "no" that the user already has stands right before a fault, and so is wrong too."""
+    found, clauses = [Span(fault.start, fault.end) for fault in faults(trace)], read_clauses(trace.reading.reply)
+    return any(
+        answer.is_answer
+        and answer.end <= sent
+        and not following.opens("link")
+        and any(map(following.span.overlaps, found))
+        for answer, following in pairwise(clauses)
+    )
 
 
 class Planner:
@@ -43,35 +56,32 @@ class Planner:
             if self._written(a.value) in derived and a.value not in proven and not a.is_sourced
         ]
 
-    def plan(self, stale: Sequence[Span] = (), correct: bool = True) -> Plan:
-        """Without `correct`, every fault is dropped."""
+    def plan(self, stale: Sequence[Span] = (), correct: bool = True, again: bool = False) -> Plan:
+        """Without `correct`, every fault is dropped. `again` says that the reply has been edited before."""
         known = {(c.code, c.span): c.correction for _, c in self.trace.candidates if c.correction}
         changes: dict[Span, str] = {}
         drops = []
         for finding in faults(self.trace):
             span = Span(finding.start, finding.end)
-            change = (known.get((finding.code, span)) or self._from_evidence(span)) if correct else None
+            change = (known.get((finding.code, span)) or self._from_evidence(span, finding.code)) if correct else None
             if change and not self._strands_a_weekday(change):
                 changes[change[0]] = change[1]
             else:
                 drops.append(span)
+        drops = list(map(self._with_its_tail, drops)) if again else drops
         changes |= self._repeats(changes)
         changed = {a.value for span in changes for a in self._within(span)}
         drops += [span for span in stale if span not in changed]
         drops += self._calculated_from(drops)
         self.derived = {self._written(span) for span in self._calculated_from(list(changes)) if span not in changed}
         drops += self._conclusions(changed)
-        first = self.sent or 0
+        fixed = self.sent or 0
         return Plan(
-            changes=[
-                part
-                for change in changes.items()
-                if change[0].start >= first
-                for part in with_article(self.reply, change)
-            ],
-            drops=sorted((span for span in drops if span.end > first), key=lambda span: span.start),
+            changes=[part for change in changes.items() for part in with_article(self.reply, change)],
+            drops=sorted((span for span in drops if span.end > fixed), key=lambda span: span.start),
+            fixed=fixed,
             sourced=[a.value for a in self.alignments if a.is_sourced and a.is_specific],
-            substance=self._substance(),
+            substance=[] if again else [*changes, *self._substance()],
             note=self._note(),
         )
 
@@ -81,11 +91,18 @@ class Planner:
     def _written(self, span: Span) -> str:
         return self.reply.prose[span.start : span.end]
 
-    def _from_evidence(self, fault: Span) -> Change | None:
+    def _from_evidence(self, fault: Span, code: Code) -> Change | None:
         suspects = [a for a in self._within(fault) if a.rivalled or (a.is_specific and not a.is_sourced)]
         if len(suspects) != 1 or not suspects[0].rivalled:
             return None
-        return from_evidence(self.trace.reading, suspects[0])
+        return from_evidence(self.trace.reading, suspects[0], refuted=code == "refuted")
+
+    def _with_its_tail(self, fault: Span) -> Span:
+        """A second cut in a sentence would leave scraps, so the rest goes too, unless it gives a source's value."""
+        sentences = self.reply.sentences
+        at = max(0, bisect_left(sentences, fault.end, key=lambda sentence: sentence.start) - 1)
+        tail = Span(fault.end, max(fault.end, sentences[at].end))
+        return fault if any(a.is_sourced for a in self._within(tail)) else Span(fault.start, tail.end)
 
     def _strands_a_weekday(self, change: Change) -> bool:
         """Whether a date changes beside a weekday that no check can then set right."""
@@ -113,7 +130,7 @@ class Planner:
     def _calculated_from(self, spans: Sequence[Span]) -> list[Span]:
         """The figures whose calculation uses an unsourced value in one of the spans."""
         wrong = {self._written(a.value) for span in spans for a in self._within(span) if a.rivalled or not a.is_sourced}
-        found = []
+        found: list[Span] = []
         for clearance in self.cleared:
             for evidence in clearance.evidence:
                 operands = evidence.text.rpartition(" = ")[0] if evidence.source == "calculation" else ""

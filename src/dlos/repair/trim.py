@@ -6,12 +6,15 @@ from dlos.repair.clauses import Clause, has_verb
 from dlos.repair.draft import Draft
 from dlos.repair.words import INSIDE, OPENERS
 from dlos.text.script import fold
+from dlos.text.terms import NEGATION
 from dlos.types import Span
 
 _ASIDE = re.compile(
     rf" ?[(（][^()（）]*[)）]|, (?:which|who|where) (?:[^,]|,\d)*,(?= {INSIDE['verb'].pattern})",
 )
-_SEPARATOR = re.compile(rf"{INSIDE['not_link'].pattern}|(,? (?:and|plus) |, |、|以及|并且|[和及并且])")
+_SEPARATOR = re.compile(
+    rf"{INSIDE['not_link'].pattern}|(,? (?:and|plus|{INSIDE['adjunct'].pattern}) |, |、|以及|并且|[和及并且])"
+)
 _LAST_WORDS = re.compile(rf"(?:{INSIDE['verb'].pattern}|{INSIDE['predicate'].pattern}) *$")
 
 
@@ -31,6 +34,16 @@ def trim_aside(draft: Draft, sentence: Span, fault: Span) -> bool:
     return False
 
 
+def trim_modifier(draft: Draft, clause: Clause, fault: Span) -> bool:
+    """Remove a faulty "X的" from "是X的Y", which leaves a weaker claim, and tell whether there is one."""
+    text = draft.reply.prose
+    found = clause.start < fault.start and fault.end < clause.end - 1 and text[fault.end - 1] == "的"
+    if not found or text[fault.start - 1] != "是" or NEGATION.search(clause.text):
+        return False
+    draft.cut(fault.start, fault.end)
+    return True
+
+
 def trim_item(draft: Draft, clause: Clause, fault: Span) -> bool:
     """Remove the item of a list such as "A, B and C" that the fault fills, and tell whether there is one."""
     text, offset = clause.text, clause.start
@@ -46,7 +59,7 @@ def trim_item(draft: Draft, clause: Clause, fault: Span) -> bool:
     before = separators[at - 1]
     said = text[item.start : item.end]
     verbal = before[0][0] in "并且"
-    if start < before.start() or 2 * (end - start) < len(said) or not has_verb(text[: before.start()]):
+    if start < before.start() or 2 * (end - start) < len(said) or not _is_whole(clause, before):
         return False
     if OPENERS["restriction"].match(said) or (has_verb(said) and not verbal):
         return False
@@ -58,9 +71,19 @@ def trim_item(draft: Draft, clause: Clause, fault: Span) -> bool:
         return True
     draft.cut(offset + before.start(), offset + item.end)
     earlier = separators[at - 2] if at > 1 else None
-    if earlier and earlier[0] == ", " and "and" in before[0] and _is_item(text, earlier):
+    if earlier and earlier[0] == ", " and before[0].endswith(" and ") and _is_item(text, earlier):
         draft.cut(offset + earlier.start(), offset + earlier.start() + 1, before[0][:-1] if at > 2 else " and")
     return True
+
+
+def _is_whole(clause: Clause, separator: re.Match[str]) -> bool:
+    """Whether the words before a separator say something by themselves."""
+    head = clause.text[: separator.start()]
+    if separator[0] == "、" and any(value.end == clause.start + len(head) for value in clause.values):
+        return True  # 快递8元、加急15元
+    if INSIDE["adjunct"].search(separator[0]):  # not "it is mainly due to"
+        return has_verb(" ".join(head.split()[:-2]))
+    return has_verb(head)
 
 
 def _is_item(text: str, comma: re.Match[str]) -> bool:

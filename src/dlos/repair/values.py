@@ -9,12 +9,14 @@ from dlos.evidence.align import Alignment, Counterpart, align
 from dlos.repair.words import BOUNDS, listed
 from dlos.text import lexicon
 from dlos.text.reply import Reply, read_reply
-from dlos.text.script import HAN, fold, language_of
-from dlos.text.terms import NEGATION
+from dlos.text.script import fold, language_of
+from dlos.text.terms import NEGATION, terms
 from dlos.text.value import Value
 from dlos.types import Span
 
-_FIT = 0.3
+# How well the source's words must fit the claim's: where the model too finds the claim refuted, where the wrong value
+# belongs to something else in the record, and otherwise.
+_FIT_REFUTED, _FIT_BORROWED, _FIT = 0.2, 0.35, 0.5
 _LEAD = 1.5
 _DIRECTIONS = {"above": 1, "at_least": 1, "below": -1, "at_most": -1}
 _BEFORE = re.compile(rf"({lexicon.any_of(lexicon.meanings('bounds_before'))}) *$")
@@ -22,17 +24,23 @@ _AFTER = re.compile(rf" *{lexicon.any_of(lexicon.meanings('bounds_after'))}|\+")
 _BOUND = re.compile(lexicon.any_of(lexicon.meanings("bounds_before")))
 _ARTICLE = re.compile(r"\b(an?) +$")
 _VOWEL_SOUND = re.compile(r"\D?(?:8|1[18](?:,\d{3})*(?![\d,]))|eight|eleven|april|august|october", re.IGNORECASE)
-_HAN = re.compile(f"[{HAN}]")
+_PAUSE = re.compile("[,，;；]| and | but ")
+_LIST = re.compile("、|[a-z]:|[a-z], .* and ")
 _REACH = 24
 
 Change = tuple[Span, str]
 
 
-def from_evidence(reading: Reading, alignment: Alignment) -> Change | None:
+def from_evidence(reading: Reading, alignment: Alignment, refuted: bool) -> Change | None:
     """The words to change so that a value says what its source does, or None if that is in any doubt."""
     value, rival, claim = alignment.value, alignment.rival, alignment.claim
-    if rival is None or rival.piece.rank < 2 or rival.fit < _FIT or not _are_alike(value, rival):
+    fit = _FIT if not refuted else _FIT_BORROWED if alignment.is_sourced else _FIT_REFUTED
+    if rival is None or rival.piece.rank < 2 or rival.fit < fit or not _are_alike(reading.reply, value, rival):
         return None
+    if alignment.is_sourced and (value.kind == "id" or value.start == claim.start):
+        return None  # it names what the claim is about
+    if value.kind == "number" and value.counter and _LIST.search(claim.text):
+        return None  # it may count the items beside it
     if any(NEGATION.search(_BOUND.sub(" ", fold(text))) for text in (claim.text, _phrase(rival))):
         return None
     text = _worded(reading.reply, value, rival)
@@ -57,17 +65,19 @@ def with_article(reply: Reply, change: Change) -> list[Change]:
 def _phrase(rival: Counterpart) -> str:
     """The source's words around its value."""
     text, value = rival.piece.text, rival.value
-    return re.split("[,，;；]", text[: value.start])[-1] + " " + re.split("[,，;；]", text[value.end :])[0]
+    return _PAUSE.split(text[: value.start])[-1] + " " + _PAUSE.split(text[value.end :])[0]
 
 
-def _are_alike(value: Value, rival: Counterpart) -> bool:
+def _are_alike(reply: Reply, value: Value, rival: Counterpart) -> bool:
     other = rival.value
     if other.amount == 0 or "折" in {value.counter} ^ {other.counter}:
         return False
     if rival.piece.key and other.kind == "number":  # a field's bare number is in the reply's unit, unless it is a rate
         return value.kind in ("number", "money")
-    if value.kind == "number" and value.counter and other.counter:
-        return other.kind == "number" and value.counter.rstrip("s") == other.counter.rstrip("s")
+    if value.kind == other.kind == "number" and value.counter != other.counter:
+        if not value.counter and not reply.prose[value.end : value.end + 1].isalpha():
+            return True
+        return f"{value.counter}{other.counter}".isascii() and terms(value.counter) <= rival.piece.terms
     return value.kind == other.kind
 
 
