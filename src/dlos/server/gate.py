@@ -72,7 +72,8 @@ class Gate:
             raise body.too_large()
         if headers.get("content-encoding", "identity").lower() != "identity":
             raise ApiError(415, "unsupported_media_type", "send the body uncompressed")
-        headers["content-type"] = "application/json"  # every body is JSON, also the one that `curl -d` calls a form
+        if scope["method"] == "POST":  # every body is JSON, also the one that `curl -d` calls a form
+            headers["content-type"] = "application/json"
 
 
 class _Body:
