@@ -6,9 +6,9 @@ import tempfile
 from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
+from serving import running
 
 from dlos import Guard
-from serving import running
 
 CHROMIUM = shutil.which("chromium")
 
@@ -26,7 +26,7 @@ def screenshot(path):
         running(Guard(database_url=f"sqlite:///{folder}/dlos.db")) as server,
         chromium() as browser,
     ):
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5, locale="en-GB")
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.25, locale="en-GB")
         page.goto(server.url)
         page.get_by_role("button", name="Wrong price").click()
         page.locator("mark").wait_for()

@@ -29,7 +29,11 @@ async function request(path, method, body) {
 
 async function askForKey(wasWrong) {
   const input = h("input", { type: "password", required: "", pattern: "[ -~]+", autocomplete: "off" });
-  const body = [h("p.muted", t("key.why")), wasWrong && failure(new Error(t("key.wrong"))), field(t("key.label"), input)];
+  const body = [
+    h("p.muted", t("key.why")),
+    wasWrong && failure(new Error(t("key.wrong"))),
+    field(t("key.label"), input),
+  ];
   if (!(await ask(t("key.title"), body, t("key.submit")))) throw new Error(t("key.needed"));
   sessionStorage.setItem(KEY, input.value.trim());
 }

@@ -19,27 +19,39 @@ export const bar = (share, kind, ...over) =>
     over,
   );
 
-/** The HRI, and how far each score falls short of 1, on one axis with the two thresholds. */
+/** The HRI against the two thresholds, then the scores. For a score 1 is sound, so its thresholds are mirrored. */
 export function gauges({ hri, decision, scores }, { rewrite_from, block_from }) {
-  const edges = [0, rewrite_from, block_from, 1];
-  const row = (name, value, risk, kind) =>
+  const thresholds = [rewrite_from, block_from];
+  const mirrored = thresholds.map((threshold) => 1 - threshold);
+  const row = (name, value, kind, marks) =>
     h(
       `div.gauge.${name}`,
       h("span", h("strong", name.toUpperCase()), " ", h("span.muted", t(`scores.${name}`))),
-      h("span.figure", value == null ? h("span.muted", { title: t("scores.nothing") }, "–") : score(value)),
-      bar(risk, kind, upright(rewrite_from, "threshold"), upright(block_from, "threshold")),
+      h("span.figure", value == null ? "–" : score(value)),
+      value == null
+        ? h("span.small.muted", t("scores.nothing"))
+        : bar(
+            value,
+            kind,
+            marks.map((mark) => upright(mark, "threshold")),
+          ),
     );
-  const axis = (...labels) => h("div.gauge", svg("svg.axis", labels));
   const label = (share, text) => svg("text", { x: at(share), y: 13, "text-anchor": "middle" }, text);
+  const axis = (labels) => h("div.gauge", svg("svg.axis", labels));
+  const scale = (marks) => axis([0, ...marks, 1].map((mark) => label(mark, +mark.toFixed(2))));
+  const edges = [0, ...thresholds, 1];
   const zone = (name, index) =>
     edges[index + 1] - edges[index] >= 0.15 && label((edges[index] + edges[index + 1]) / 2, t(`decisions.${name}`));
   return h(
     "figure.gauges",
     axis(DECISIONS.map(zone)),
-    row("hri", hri, hri, decision),
-    Object.entries(scores).map(([name, value]) => row(name, value, 1 - (value ?? 1), "neutral")),
-    axis([...new Set(edges)].map((edge) => label(edge, String(+edge.toFixed(2))))),
-    h("figcaption.small.muted", t("scores.caption")),
+    row("hri", hri, decision, thresholds),
+    scale(thresholds),
+    Object.entries(scores).map(([name, value]) => row(name, value, "neutral", mirrored)),
+    Object.values(scores).some((value) => value != null) && [
+      scale(mirrored),
+      h("figcaption.small.muted", t("scores.caption")),
+    ],
   );
 }
 
@@ -57,7 +69,9 @@ export function chart({ title, slots, series, draw, format, axis = compact, top,
   const point = (slot) =>
     fill(
       legend,
-      series.map(({ name, kind }, index) => h("span", draw.swatch(kind), name, slot != null && h("strong", read(slot)[index]))),
+      series.map(({ name, kind }, index) =>
+        h("span", draw.swatch(kind), name, slot != null && h("strong", read(slot)[index])),
+      ),
       h("span.muted", slots[slot]?.name),
     );
   const plot = svg(
@@ -75,7 +89,11 @@ export function chart({ title, slots, series, draw, format, axis = compact, top,
     ),
   );
   point(null);
-  const rows = () => table([title, ...series.map(({ name }) => name)], slots.map(({ name }, slot) => [name, ...read(slot)]));
+  const rows = () =>
+    table(
+      [title, ...series.map(({ name }) => name)],
+      slots.map(({ name }, slot) => [name, ...read(slot)]),
+    );
   return h("figure.chart", legend, plot, fold(t("common.asTable"), rows));
 }
 
@@ -86,10 +104,12 @@ function roundStep(height) {
   return [1, 2, 5, 10].find((digit) => digit * power >= least) * power;
 }
 
+/** At most four ticks, evenly spaced among the slots at which the tick's text changes. */
 function spaced(slots) {
-  const every = Math.ceil(slots.length / 4);
-  const ticks = slots.map(({ tick }, slot) => [(slot + 0.5) / slots.length, tick]);
-  return ticks.filter((_, slot) => slot % every === Math.floor(every / 2));
+  const all = slots.map(({ tick }, slot) => [(slot + 0.5) / slots.length, tick]);
+  const ticks = all.filter(([, tick], slot) => tick !== slots[slot ? slot - 1 : 1]?.tick);
+  const every = Math.ceil(ticks.length / 4);
+  return ticks.filter((_, index) => index % every === Math.floor(every / 2));
 }
 
 const swatch = (shape) => svg("svg.swatch", { "aria-hidden": "true" }, shape);
@@ -120,6 +140,9 @@ export const lines = {
         next && svg("line", { x1: x, y1: y, x2: next[0], y2: next[1] }),
         svg("circle", { cx: x, cy: y, r: 2.5 }),
       ];
-      return svg(`g.${kind}`, places.map((place, slot) => place && mark(place, places[slot + 1])));
+      return svg(
+        `g.${kind}`,
+        places.map((place, slot) => place && mark(place, places[slot + 1])),
+      );
     }),
 };

@@ -18,7 +18,11 @@ export function isReplaced(rows, row) {
   return rows.slice(rows.indexOf(row) + 1).find(isTurn)?.kind === "reply";
 }
 
-const asCall = ({ name = "", args = "" }, id) => ({ id, type: "function", function: { name, arguments: args.trim() || "{}" } });
+const asCall = ({ name = "", args = "" }, id) => ({
+  id,
+  type: "function",
+  function: { name, arguments: args.trim() || "{}" },
+});
 
 /** The case for a reply row. One that is not among the rows yet comes after them all. */
 export function caseFor(rows, reply) {
@@ -57,7 +61,11 @@ function parseState(text) {
 /** The rows of an example, in which each call is followed by its result. */
 export function rowsOf({ tool_calls = [], context: { documents = [], facts = [], history, prev_state } }) {
   const called = (call) => ({ name: call.function.name, args: call.function.arguments });
-  const turn = ({ role, content }, at) => ({ kind: role, text: content, ...(role === "tool" && called(history[at - 1].tool_calls[0])) });
+  const turn = ({ role, content }, at) => ({
+    kind: role,
+    text: content,
+    ...(role === "tool" && called(history[at - 1].tool_calls[0])),
+  });
   return [
     ...documents.map((text) => ({ kind: "document", text })),
     ...facts.map((text) => ({ kind: "fact", text })),
@@ -65,4 +73,13 @@ export function rowsOf({ tool_calls = [], context: { documents = [], facts = [],
     ...history.map(turn).filter((row) => row.kind !== "assistant"),
     ...tool_calls.map((call) => ({ kind: "call", ...called(call) })),
   ];
+}
+
+/** Whether a checked reply would now be sent as another case. */
+export function hasChanged(rows, reply) {
+  try {
+    return JSON.stringify(caseFor(rows, reply)) !== JSON.stringify(reply.sent);
+  } catch {
+    return true; // the starting state is not JSON at the moment
+  }
 }

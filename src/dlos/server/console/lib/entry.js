@@ -22,7 +22,12 @@ const piece = (kind, path, content, calls = []) =>
   );
 
 const message = ({ role, content, refusal, tool_calls = [], function_call }, at) =>
-  piece(ROWS[role] ?? role, `history[${at}]`, content ?? refusal, function_call ? [{ function: function_call }] : tool_calls);
+  piece(
+    ROWS[role] ?? role,
+    `history[${at}]`,
+    content ?? refusal,
+    function_call ? [{ function: function_call }] : tool_calls,
+  );
 
 /** The user's last message, and the whole context a click away. */
 export function contextView({ documents = [], facts = [], history = [], prev_state }) {
@@ -36,7 +41,9 @@ export function contextView({ documents = [], facts = [], history = [], prev_sta
       prev_state && piece("state", "prev_state", prev_state),
       history.map(message),
     );
-  return size > 0 && h("div", fold(t("review.context", { n: size }), whole), asked >= 0 && message(history[asked], asked));
+  return (
+    size > 0 && h("div", fold(t("review.context", { n: size }), whole), asked >= 0 && message(history[asked], asked))
+  );
 }
 
 export const attemptsView = (attempts) =>

@@ -22,7 +22,8 @@ export const named = (group, key) => (Object.hasOwn(texts[group], key) ? texts[g
 export const names = (group) => Object.entries(texts[group]);
 
 export const count = (number) => number.toLocaleString(language, { maximumFractionDigits: 1 });
-export const compact = (number) => number.toLocaleString(language, { notation: "compact", maximumSignificantDigits: 3 });
+export const compact = (number) =>
+  number.toLocaleString(language, { notation: "compact", maximumSignificantDigits: 3 });
 export const percent = (share) => share.toLocaleString(language, { style: "percent", maximumFractionDigits: 1 });
 export const ms = (number) => t("common.ms", { n: count(number >= 100 ? Math.round(number) : number) });
 
@@ -31,5 +32,11 @@ export const score = (number) => (Math.floor(number * 100 + 1e-6) / 100).toFixed
 
 export const DAY = { month: "short", day: "numeric" };
 export const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-export const time = (moment, parts = { year: "numeric", ...DAY, ...CLOCK }) =>
-  new Date(moment).toLocaleString(language, parts);
+
+// Making a date format takes far longer than using one, and a list has many dates.
+const dateFormats = {};
+
+export function time(moment, parts = { year: "numeric", ...DAY, ...CLOCK }) {
+  const format = (dateFormats[language + JSON.stringify(parts)] ??= new Intl.DateTimeFormat(language, parts));
+  return format.format(new Date(moment));
+}

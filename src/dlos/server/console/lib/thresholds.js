@@ -22,13 +22,21 @@ export function thresholdsView(first) {
       const { rewrite_from, block_from } = chosen;
       choose({ rewrite_from: Math.min(rewrite_from, value), block_from: Math.max(block_from, value), [name]: value });
     };
-    const input = h("input", { type: "range", min: 0.01, max: 1, step: 0.01, "aria-label": t(`thresholds.${name}`), oninput });
+    const input = h("input", {
+      type: "range",
+      min: 0.01,
+      max: 1,
+      step: 0.01,
+      "aria-label": t(`thresholds.${name}`),
+      oninput,
+    });
     sliders[name] = { input, shown: h("span.figure") };
-    return h("div", h("div.row.spread", h("span", t(`thresholds.${name}`)), sliders[name].shown), input);
+    return h("div.slider", h("div.row.spread", h("span", t(`thresholds.${name}`)), sliders[name].shown), input);
   }
 
   function paint() {
-    for (const [name, { input, shown }] of Object.entries(sliders)) input.value = shown.textContent = chosen[name].toFixed(2);
+    for (const [name, { input, shown }] of Object.entries(sliders))
+      input.value = shown.textContent = chosen[name].toFixed(2);
     fill(histogram, histogramView(first.bins, chosen));
     const variables = Object.entries(chosen).map(([name, value]) => `DLOS_${name.toUpperCase()}=${value}`);
     const reset = button(t("thresholds.reset"), () => {
@@ -36,7 +44,13 @@ export function thresholdsView(first) {
       sliders.rewrite_from.input.focus();
     });
     const moved = Object.keys(active).some((name) => active[name] !== chosen[name]);
-    fill(setting, moved && [h("p.small.muted", t("thresholds.apply")), h("div.row.spread", h("code.call", variables.join(" ")), reset)]);
+    fill(
+      setting,
+      moved && [
+        h("p.small.muted", t("thresholds.apply")),
+        h("div.row.spread", h("code.call", variables.join(" ")), reset),
+      ],
+    );
   }
 
   /** One request at a time: while a slider is dragged, only its latest place is asked next. */
@@ -45,9 +59,12 @@ export function thresholdsView(first) {
     paint();
     if (fetching) return;
     fetching = true;
-    for (let asked; asked !== chosen; ) {
+    for (let asked; asked !== chosen;) {
       asked = chosen;
-      fill(effect, await get("policies/preview", asked).then(effectView, (error) => failure(error, () => choose(chosen))));
+      fill(
+        effect,
+        await get("policies/preview", asked).then(effectView, (error) => failure(error, () => choose(chosen))),
+      );
     }
     fetching = false;
   }
@@ -78,11 +95,19 @@ function histogramView(bins, { rewrite_from, block_from }) {
 }
 
 function effectView({ checks, labelled, current, previewed, shifts }) {
-  const share = ({ decisions }, name) => [count(decisions[name]), " ", h("span.interval", percent(decisions[name] / checks))];
+  const share = ({ decisions }, name) => [
+    count(decisions[name]),
+    " ",
+    h("span.interval", percent(decisions[name] / checks)),
+  ];
   const rows = DECISIONS.map((name) => [badge(name), share(current, name), share(previewed, name)]);
   return [
     table(
-      [t("thresholds.basis", { checks: count(checks), labelled: count(labelled) }), t("report.current"), t("thresholds.previewed")],
+      [
+        t("thresholds.basis", { checks: count(checks), labelled: count(labelled) }),
+        t("report.current"),
+        t("thresholds.previewed"),
+      ],
       [...rows, ...(labelled ? figureRows(current.figures, previewed.figures) : [])],
     ),
     shiftsView(shifts),

@@ -4,12 +4,13 @@ import { gauges } from "./charts.js";
 import { h } from "./dom.js";
 import { pieces } from "./highlight.js";
 import { ms, named, percent, score, t } from "./texts.js";
-import { badge, DECISIONS, fold, icon, json, notice, table } from "./widgets.js";
+import { badge, button, DECISIONS, fold, icon, json, notice, table } from "./widgets.js";
 
 /** The decision in large, with any buttons beside it. */
 export const banner = ({ decision }, ...buttons) =>
   h(
     `div.banner.${decision}`,
+    { tabindex: -1 },
     icon(decision),
     h("div", h("strong", t(`decisions.${decision}`)), h("p", t(`advice.${decision}`))),
     h("div.row", buttons),
@@ -41,18 +42,28 @@ export function findingsView(given, { findings, errors }) {
     };
     const worst = DECISIONS.findLast((decision) => covering.some((at) => findings[at].severity === decision));
     const numbers = ending.length > 0 && ending.map((at) => at + 1).join(",");
-    const element = h(`mark.${worst}`, { role: "button", tabindex: 0, "data-numbers": numbers, onclick, onkeydown }, text);
+    const element = h(
+      `mark.${worst}`,
+      { role: "button", tabindex: 0, "data-numbers": numbers, onclick, onkeydown },
+      text,
+    );
     marks.push({ element, covering });
     return element;
   }
 
   const reply = given
-    ? h("div.reply", h("p.text", { dir: "auto" }, pieces(given.output, findings).map(mark)), given.tool_calls?.map(callView))
+    ? h(
+        "div.reply",
+        h("p.text", { dir: "auto" }, pieces(given.output, findings).map(mark)),
+        given.tool_calls?.map(callView),
+      )
     : h("p.reply.muted", t("verdict.noText"));
   choose(0);
   return [
     reply,
-    errors.map(({ source, message }) => notice([h("strong", t("verdict.error")), " ", h("code", source), " ", message])),
+    errors.map(({ source, message }) =>
+      notice([h("strong", t("verdict.error")), " ", h("code", source), " ", message]),
+    ),
     items.length > 0 && h("ol.findings", { "aria-label": t("verdict.findings") }, items),
   ];
 }
@@ -91,7 +102,8 @@ export function figuresView(verdict, thresholds, raw) {
     h(
       "div.folds",
       claims.length > 0 && fold(t("verdict.claims", { n: claims.length }), () => h("ul.claims", claims.map(claimItem))),
-      known.length > 0 && fold(t("verdict.state"), () => table([t("verdict.variable"), t("common.value")], known.map(stateRow))),
+      known.length > 0 &&
+        fold(t("verdict.state"), () => table([t("verdict.variable"), t("common.value")], known.map(stateRow))),
       Object.entries(raw).map(([name, data]) => fold(t(`verdict.${name}`), () => json(data))),
     ),
     h("p.small.muted.text", t("verdict.madeBy", { ...versions, ms: ms(verdict.ms) })),
@@ -101,11 +113,33 @@ export function figuresView(verdict, thresholds, raw) {
 const claimItem = ({ start, end, text, status, score: chance, evidence }) =>
   h(
     "li.stack",
-    h("p.text", text || t("verdict.span", { start, end }), " ", h("span.tag", `${named("statuses", status)} · ${score(chance)}`)),
+    h(
+      "p.text",
+      text || t("verdict.span", { start, end }),
+      " ",
+      h("span.tag", `${named("statuses", status)} · ${score(chance)}`),
+    ),
     evidence.map(evidenceView),
   );
 
 function stateRow([name, value]) {
   const chances = value?.constructor === Object && Object.entries(value).filter(([, chance]) => chance > 0);
-  return [name, chances ? chances.map(([option, chance]) => `${option} (${percent(chance)})`).join(", ") : String(value)];
+  return [
+    name,
+    chances ? chances.map(([option, chance]) => `${option} (${percent(chance)})`).join(", ") : String(value),
+  ];
 }
+
+/** What a repair gave. `adopt` takes the repaired reply in place of the faulty one. */
+export const repairView = ({ text, method, final, errors }, adopt) =>
+  h(
+    "div.repair.stack",
+    h("div.row", h("h3", t(`repair.${method}`)), final && badge(final.decision)),
+    h("p.text", { dir: "auto" }, text),
+    errors.map(({ message }) => notice(message)),
+    h(
+      "div.row.spread",
+      h("p.small.muted", t(final ? "repair.passed" : "repair.failed")),
+      final && button(t("repair.use"), adopt),
+    ),
+  );

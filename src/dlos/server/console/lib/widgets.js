@@ -32,7 +32,8 @@ export const card = (title, tools, ...children) =>
 export const heading = (page, ...tools) =>
   h("div.heading", h("div", h("h1", t(`${page}.title`)), h("p.muted", t(`${page}.lead`))), h("div.row", tools));
 
-export const tile = (label, figure, note) => h("div.card.tile", h("h2", label), h("strong", figure), h("p.small.muted", note));
+export const tile = (label, figure, note) =>
+  h("div.card.tile", h("h2", label), h("strong", figure), h("p.small.muted", note));
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
@@ -44,8 +45,16 @@ export function select(options, current, choose) {
 
 /** A table whose rows start with their own heading. */
 export function table(head, rows) {
-  const row = ([first, ...cells]) => h("tr", h("th", { scope: "row" }, first), cells.map((cell) => h("td", cell)));
-  const top = h("tr", head.map((cell) => h("th", { scope: "col" }, cell)));
+  const row = ([first, ...cells]) =>
+    h(
+      "tr",
+      h("th", { scope: "row" }, first),
+      cells.map((cell) => h("td", cell)),
+    );
+  const top = h(
+    "tr",
+    head.map((cell) => h("th", { scope: "col" }, cell)),
+  );
   return h("div.scrolls", h("table", h("thead", top), h("tbody", rows.map(row))));
 }
 
@@ -62,7 +71,13 @@ export const empty = (title, ...children) => h("div.empty", icon("empty"), h("h3
 export const notice = (message, remedy) => h("div.notice", icon("alert"), h("div", message), remedy);
 
 export const failure = (error, retry) =>
-  h("div.notice.error", { role: "alert" }, icon("alert"), h("div", error.message), retry && button(t("common.retry"), retry));
+  h(
+    "div.notice.error",
+    { role: "alert" },
+    icon("alert"),
+    h("div", error.message),
+    retry && button(t("common.retry"), retry),
+  );
 
 export const loading = () => h("p.loading", { role: "status" }, t("common.loading"));
 
@@ -74,7 +89,11 @@ export async function load(element, get, view) {
     const data = await get();
     if (pending.parentNode) fill(element, view(data));
   } catch (error) {
-    if (pending.parentNode) fill(element, failure(error, () => load(element, get, view)));
+    if (pending.parentNode)
+      fill(
+        element,
+        failure(error, () => load(element, get, view)),
+      );
   }
 }
 
@@ -105,8 +124,16 @@ export function toast(message) {
 
 /** Ask in a modal dialog. Resolves to whether the user agreed. */
 export function ask(title, body, yes) {
-  const buttons = h("div.row.end", button(t("common.cancel"), () => dialog.close()), h("button.primary", { value: "yes" }, yes));
-  const dialog = h("dialog", { "aria-label": title }, h("form.stack", { method: "dialog" }, h("h2", title), body, buttons));
+  const buttons = h(
+    "div.row.end",
+    button(t("common.cancel"), () => dialog.close()),
+    h("button.primary", { value: "yes" }, yes),
+  );
+  const dialog = h(
+    "dialog",
+    { "aria-label": title },
+    h("form.stack", { method: "dialog" }, h("h2", title), body, buttons),
+  );
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) =>

@@ -1,20 +1,26 @@
 // Check: build a conversation, and check each reply in it.
 
 import { get, post } from "../lib/api.js";
-import { caseFor, CONTEXT, isBlank, isReplaced, rowsOf } from "../lib/conversation.js";
+import { caseFor, CONTEXT, hasChanged, isBlank, isReplaced, rowsOf } from "../lib/conversation.js";
 import { fill, h } from "../lib/dom.js";
 import { language, score, t } from "../lib/texts.js";
-import { banner, callView, figuresView, findingsView } from "../lib/verdict.js";
-import { action, badge, button, card, DECISIONS, heading, icon, load, notice } from "../lib/widgets.js";
+import { banner, callView, figuresView, findingsView, repairView } from "../lib/verdict.js";
+import { action, badge, button, card, DECISIONS, heading, icon, load, loading, notice } from "../lib/widgets.js";
 
-const fresh = () => ({ rows: [{ kind: "document" }, { kind: "user" }], draft: { text: "" }, shown: null, example: null });
+const fresh = () => ({
+  rows: [{ kind: "document" }, { kind: "user" }],
+  draft: { text: "" },
+  shown: null,
+  example: null,
+});
 
 // It outlives the page, so that a visit to another page or language loses nothing.
 let talk = fresh();
 
 export default function checkPage() {
-  const [examples, context, turns, calls, composer] = ["row", "stack", "stack", "stack", "stack"].map((kind) => h(`div.${kind}`));
-  const [result, stale, problem] = [h("section.card.result", { "aria-label": t("verdict.title") }), h("div.stack"), h("div.stack")];
+  const examples = h("div.row");
+  const [context, turns, calls, composer, stale, problem] = Array.from({ length: 6 }, () => h("div.stack"));
+  const result = h("section.card.result", { "aria-label": t("verdict.title") });
   const views = new Map();
   let submit;
 
@@ -24,9 +30,16 @@ export default function checkPage() {
     fill(context, rows.filter((row) => CONTEXT.includes(row.kind)).map(rowView));
     fill(turns, rows.filter((row) => !CONTEXT.includes(row.kind) && row.kind !== "call").map(rowView));
     fill(calls, rows.filter((row) => row.kind === "call").map(rowView));
-    submit = action([t("check.submit"), h("kbd", { "aria-hidden": "true" }, "Ctrl ↵")], send, problem, { class: "primary" });
+    submit = action([t("check.submit"), h("kbd", { "aria-hidden": "true" }, "Ctrl ↵")], send, problem, {
+      class: "primary",
+    });
     const reply = editor("textarea", draft, "text", t("check.reply"), t("hints.reply"));
-    fill(composer, h("label.field", h("span", t("check.reply")), reply), calls, h("div.row.spread", adder("call"), submit));
+    fill(
+      composer,
+      h("label.field", h("span", t("check.reply")), reply),
+      calls,
+      h("div.row.spread", adder("call"), submit),
+    );
     for (const chip of examples.querySelectorAll("button")) chip.ariaPressed = String(chip.value === talk.example);
     paintResult();
   }
@@ -66,7 +79,10 @@ export default function checkPage() {
         button(icon("remove"), remove, { class: "quiet remove", "aria-label": t("check.remove", { name }) }),
       ),
       ["tool", "call"].includes(kind) &&
-        h("div.pair", ["name", "args"].map((key) => editor("input", row, key, t(`check.${key}`), t(`hints.${key}`)))),
+        h(
+          "div.pair",
+          ["name", "args"].map((key) => editor("input", row, key, t(`check.${key}`), t(`hints.${key}`))),
+        ),
       kind !== "call" && editor("textarea", row, "text", name, t(`hints.${kind}`)),
       row.sent?.tool_calls.map(callView),
     );
@@ -93,9 +109,14 @@ export default function checkPage() {
 
   async function send() {
     const own = talk;
-    const reply = { kind: "reply", text: own.draft.text, calls: own.rows.filter((row) => row.kind === "call" && !isBlank(row)) };
+    const reply = {
+      kind: "reply",
+      text: own.draft.text,
+      calls: own.rows.filter((row) => row.kind === "call" && !isBlank(row)),
+    };
     if (!reply.text.trim() && !reply.calls.length) throw new Error(t("check.noReply"));
-    await examine(own.rows, reply);
+    fill(result, loading());
+    await examine(own.rows, reply).finally(paintResult);
     own.rows = [...own.rows.filter((row) => row.kind !== "call" && !isBlank(row)), reply, { kind: "user" }];
     if (own.draft.text === reply.text) own.draft.text = "";
     own.shown = reply;
@@ -110,10 +131,7 @@ export default function checkPage() {
   }
 
   function reveal() {
-    const top = result.querySelector(".banner");
-    if (!top) return;
-    top.tabIndex = -1;
-    top.focus();
+    result.querySelector(".banner")?.focus();
   }
 
   function paintStale() {
@@ -127,12 +145,20 @@ export default function checkPage() {
     const reply = talk.shown;
     for (const [row, view] of views) view.ariaCurrent = row === reply ? "true" : null;
     paintStale();
-    if (!reply) return fill(result, welcome(() => examples.querySelector("button").click()));
+    if (!reply)
+      return fill(
+        result,
+        welcome(() => examples.querySelector("button").click()),
+      );
     const { sent, verdict, info } = reply;
     const repaired = h("div.stack", { "aria-live": "polite" }, reply.repair && repairView(reply.repair, adopt));
     async function repair() {
-      reply.repair = await post("repair", sent);
-      fill(repaired, repairView(reply.repair, adopt));
+      try {
+        reply.repair = await post("repair", sent);
+        fill(repaired, repairView(reply.repair, adopt));
+      } finally {
+        repaired.scrollIntoView({ block: "nearest" });
+      }
     }
     function adopt() {
       const { text, final } = reply.repair;
@@ -145,8 +171,8 @@ export default function checkPage() {
       result,
       banner(verdict, verdict.decision !== "PASS" && action(t("repair.button"), repair, repaired)),
       stale,
-      repaired,
       findingsView(sent, verdict),
+      repaired,
       figuresView(verdict, info, { raw: verdict, request: sent }),
     );
   }
@@ -156,7 +182,11 @@ export default function checkPage() {
       start({ rows: rowsOf(example), draft: { text: example.output }, shown: null, example: example.id });
       submit.click();
     };
-    return button(example.title, open, { class: "chip", value: example.id, "aria-pressed": String(example.id === talk.example) });
+    return button(example.title, open, {
+      class: "chip",
+      value: example.id,
+      "aria-pressed": String(example.id === talk.example),
+    });
   }
 
   function onkeydown(event) {
@@ -168,7 +198,10 @@ export default function checkPage() {
   paint();
   load(examples, readExamples, (found) => [h("span.muted", t("check.examples")), found.map(chip)]);
   return [
-    heading("check", button(t("check.new"), () => start(fresh()))),
+    heading(
+      "check",
+      button(t("check.new"), () => start(fresh())),
+    ),
     h("div.examples", examples),
     h(
       "div.columns",
@@ -176,7 +209,13 @@ export default function checkPage() {
       h(
         "div.stack.wide",
         card(t("check.context"), ["document", "fact"].map(adder), context),
-        card(t("check.conversation"), ["user", "tool", "system"].map(adder), turns, h("div.composer", composer), problem),
+        card(
+          t("check.conversation"),
+          ["user", "tool", "system"].map(adder),
+          turns,
+          h("div.composer", composer),
+          problem,
+        ),
       ),
       result,
     ),
@@ -185,15 +224,10 @@ export default function checkPage() {
 
 async function readExamples() {
   const text = await (await fetch(`console/examples/${language}.jsonl`)).text();
-  return text.trim().split("\n").map((line) => JSON.parse(line));
-}
-
-function hasChanged(rows, reply) {
-  try {
-    return JSON.stringify(caseFor(rows, reply)) !== JSON.stringify(reply.sent);
-  } catch {
-    return true; // the starting state is not JSON at the moment
-  }
+  return text
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 }
 
 const welcome = (tryOne) =>
@@ -202,15 +236,9 @@ const welcome = (tryOne) =>
     icon("shield"),
     h("h3", t("check.welcome")),
     h("p", t("check.how")),
-    h("dl.outcomes", DECISIONS.map((decision) => [h("dt", badge(decision)), h("dd", t(`advice.${decision}`))])),
+    h(
+      "dl.outcomes",
+      DECISIONS.map((decision) => [h("dt", badge(decision)), h("dd", t(`advice.${decision}`))]),
+    ),
     button(t("check.tryOne"), tryOne, { class: "primary" }),
-  );
-
-const repairView = ({ text, method, final, errors }, adopt) =>
-  h(
-    "div.repair.stack",
-    h("div.row", h("h3", t(`repair.${method}`)), final && badge(final.decision)),
-    h("p.text", { dir: "auto" }, text),
-    errors.map(({ message }) => notice(message)),
-    h("div.row.spread", h("p.small.muted", t(final ? "repair.passed" : "repair.failed")), final && button(t("repair.use"), adopt)),
   );

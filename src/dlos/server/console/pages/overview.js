@@ -12,7 +12,12 @@ const DAY_SECONDS = 86_400;
 export default function overviewPage(query) {
   const body = h("div.stack.wide");
   const period = () => query.get("period") ?? "all";
-  const reload = () => load(body, () => get("overview", periodFilter(period())), (data) => figures(data, period()));
+  const reload = () =>
+    load(
+      body,
+      () => get("overview", periodFilter(period())),
+      (data) => figures(data, period()),
+    );
   const choose = (name) => {
     query.set("period", name);
     remember("overview", query);
@@ -25,7 +30,10 @@ export default function overviewPage(query) {
 function figures({ total, buckets, bucket_seconds }, period) {
   if (!total.checks) {
     const title = t(period === "all" ? "common.noChecks" : "overview.quiet");
-    return h("div.card", empty(title, h("p", t("common.noChecksHow")), h("a.button.primary", { href: "#/check" }, t("common.goCheck"))));
+    return h(
+      "div.card",
+      empty(title, h("p", t("common.noChecksHow")), h("a.button.primary", { href: "#/check" }, t("common.goCheck"))),
+    );
   }
   const slots = slotsOf(buckets, bucket_seconds);
   const plot = (name, draw, series, options) =>
@@ -37,9 +45,13 @@ function figures({ total, buckets, bucket_seconds }, period) {
       series: series.map(([label, kind, read]) => ({ name: label, kind, values: buckets.map(read) })),
       ...options,
     });
-  const review = (filter, ...label) => h("a", { href: `#/review?${new URLSearchParams({ period, ...filter })}` }, label);
+  const review = (filter, ...label) =>
+    h("a", { href: `#/review?${new URLSearchParams({ period, ...filter })}` }, label);
   const decisions = DECISIONS.map((name) => [t(`decisions.${name}`), name, (bucket) => bucket.decisions[name]]);
-  const latency = [["p50", "solid"], ["p95", "dashed"]].map(([name, kind]) => [t(`overview.${name}`), kind, (bucket) => bucket.latency?.[name]]);
+  const latency = [
+    ["p50", "solid"],
+    ["p95", "dashed"],
+  ].map(([name, kind]) => [t(`overview.${name}`), kind, (bucket) => bucket.latency?.[name]]);
   const agreement = [[t("overview.agreed"), "solid", ({ agreed, reviewed }) => (reviewed ? agreed / reviewed : null)]];
   return [
     tiles(total, review),
@@ -52,7 +64,10 @@ function figures({ total, buckets, bucket_seconds }, period) {
         t("overview.agreement"),
         null,
         total.reviewed
-          ? [plot("agreement", lines, agreement, { format: percent, axis: percent, top: 1 }), confusionTable(total.confusion)]
+          ? [
+              plot("agreement", lines, agreement, { format: percent, axis: percent, top: 1 }),
+              confusionTable(total.confusion),
+            ]
           : empty(t("overview.unreviewed"), review({ view: "queue" }, t("overview.startReviewing"))),
       ),
     ),
@@ -72,7 +87,11 @@ function tiles({ checks, decisions, failed, reviewed, agreed, waiting, latency }
   return h(
     "div.tiles",
     tile(t("overview.checks"), count(checks), t("overview.failed", { n: count(failed) })),
-    tile(t("overview.flagged"), percent(flagged / checks), t("overview.split", { rewrite: count(decisions.REWRITE), block: count(decisions.BLOCK) })),
+    tile(
+      t("overview.flagged"),
+      percent(flagged / checks),
+      t("overview.split", { rewrite: count(decisions.REWRITE), block: count(decisions.BLOCK) }),
+    ),
     tile(t("overview.agreement"), reviewed ? percent(agreed / reviewed) : "–", [
       t("overview.reviewed", { n: count(reviewed) }),
       " · ",
@@ -83,15 +102,23 @@ function tiles({ checks, decisions, failed, reviewed, agreed, waiting, latency }
 }
 
 function codesCard(total, plot, review) {
-  const found = Object.entries(total.codes).filter(([, n]) => n > 0).sort(([, a], [, b]) => b - a);
+  const found = Object.entries(total.codes)
+    .filter(([, n]) => n > 0)
+    .sort(([, a], [, b]) => b - a);
   if (!found.length) return card(t("overview.codes"), null, empty(t("overview.noFindings")));
   const [[commonest, most]] = found;
   const trend = h("div");
-  const show = (code) => fill(trend, plot("codes", columns, [[named("codes", code), "accent", (bucket) => bucket.codes[code]]]));
-  const picker = select(found.map(([code]) => [code, named("codes", code)]), commonest, show);
+  const show = (code) =>
+    fill(trend, plot("codes", columns, [[named("codes", code), "accent", (bucket) => bucket.codes[code]]]));
+  const picker = select(
+    found.map(([code]) => [code, named("codes", code)]),
+    commonest,
+    show,
+  );
   picker.ariaLabel = t("review.code");
   show(commonest);
-  const rank = ([code, n]) => h("li", review({ code }, named("codes", code)), h("span.figure", count(n)), bar(n / most, "neutral"));
+  const rank = ([code, n]) =>
+    h("li", review({ code }, named("codes", code)), h("span.figure", count(n)), bar(n / most, "neutral"));
   return card(t("overview.codes"), picker, trend, h("ul.ranking", found.map(rank)));
 }
 

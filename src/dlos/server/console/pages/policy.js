@@ -15,7 +15,11 @@ const title = (version) => (version == null ? t("policy.defaults") : t("policy.v
 export default function policyPage() {
   const [versions, thresholds] = [h("div"), h("div")];
   function reload(shown) {
-    load(versions, () => get("policies"), (listing) => versionsView(listing, shown ?? key(listing.active), reload));
+    load(
+      versions,
+      () => get("policies"),
+      (listing) => versionsView(listing, shown ?? key(listing.active), reload),
+    );
     load(thresholds, () => get("policies/preview"), thresholdsView);
   }
   reload();
@@ -34,7 +38,11 @@ function versionsView({ versions, history }, shown, reload) {
 
   function show(name) {
     for (const row of rows) row.ariaCurrent = row.value === name ? "true" : null;
-    load(detail, () => get(`policies/${name}`), (found) => detailView(found, versions, change));
+    load(
+      detail,
+      () => get(`policies/${name}`),
+      (found) => detailView(found, versions, change),
+    );
   }
 
   const rows = versions.map(({ version, active: isActive, created_at, note, gain }) =>
@@ -46,7 +54,12 @@ function versionsView({ versions, history }, shown, reload) {
           isActive && h("span.tag.active", t("policy.active")),
           created_at && h("time.small.muted", time(created_at)),
         ),
-        h("span.preview.muted", version == null ? t("policy.defaultsNote") : [gain && t("policy.gain", { n: points(gain.value) }), note].filter(Boolean).join(" · ")),
+        h(
+          "span.preview.muted",
+          version == null
+            ? t("policy.defaultsNote")
+            : [gain && t("policy.gain", { n: points(gain.value) }), note].filter(Boolean).join(" · "),
+        ),
       ],
       () => show(key(version)),
       { value: key(version) },
@@ -62,26 +75,37 @@ function versionsView({ versions, history }, shown, reload) {
       t("policy.versions"),
       history.length > 0 && action(t("policy.rollBack"), rollBack, report),
       report,
-      h("ol.log.versions", rows.map((row) => h("li", row))),
+      h(
+        "ol.log.versions",
+        rows.map((row) => h("li", row)),
+      ),
       history.length ? fold(t("policy.history"), events) : h("p.small.muted", t("policy.noVersions")),
     ),
     detail,
   );
 }
 
-function detailView({ version, name, active, effective, overridden, report }, versions, change) {
+function detailView({ version, active, policy, effective, overridden, report }, versions, change) {
   const [problem, comparison] = [h("div.stack"), h("div.stack")];
-  const activate = () => change(`${key(version)}/activate`, t("policy.activateAsk", { name: title(version) }), t("policy.activate"));
-  const others = versions.filter((other) => other.version !== version).map((other) => [key(other.version), title(other.version)]);
+  const activate = () =>
+    change(`${key(version)}/activate`, t("policy.activateAsk", { name: title(version) }), t("policy.activate"));
+  const others = versions
+    .filter((other) => other.version !== version)
+    .map((other) => [key(other.version), title(other.version)]);
   function compare(before) {
     if (!before) return fill(comparison);
     const columns = [Object.fromEntries(others)[before], title(version)];
-    return load(comparison, () => get("policies/compare", { before, after: key(version) }), (found) => comparisonView(found, columns));
+    return load(
+      comparison,
+      () => get("policies/compare", { before, after: key(version) }),
+      (found) => comparisonView(found, columns),
+    );
   }
   const { rewrite_from, block_from, weights, severity, cutoff, state_tables } = effective;
   const entries = Object.entries({ severity, cutoff }).flatMap(([group, values]) =>
     Object.entries(values).map(([code, value]) => [`${group}.${code}`, value]),
   );
+  const { format: _, ...learned } = policy;
   const tables = Object.keys(state_tables);
   const rows = tables.length ? [...entries, ["state_tables", tables]] : entries;
   const facts = [
@@ -92,18 +116,28 @@ function detailView({ version, name, active, effective, overridden, report }, ve
   return [
     h(
       "header",
-      h("div.row", h("h2", title(version)), h("code.muted", name), active && h("span.tag.active", t("policy.active"))),
+      h("div.row", h("h2", title(version)), active && h("span.tag.active", t("policy.active"))),
       h(
         "div.row",
-        button(t("policy.export"), () => download(`dlos-policy-${key(version)}.json`, effective)),
+        button(t("policy.export"), () => download(`dlos-policy-${key(version)}.json`, learned)),
         !active && action(t("policy.activate"), activate, problem, { class: "primary" }),
       ),
     ),
     problem,
-    h("dl.facts", facts.map(([label, value]) => h("div", h("dt", label), h("dd", +value.toFixed(4))))),
+    h(
+      "dl.facts",
+      facts.map(([label, value]) => h("div", h("dt", label), h("dd", +value.toFixed(4)))),
+    ),
     rows.length ? settingsTable([t("common.value")], rows) : h("p.muted", t("policy.plain")),
-    overridden.length > 0 && [notice(t("policy.overridden")), differencesTable(overridden, [t("policy.learned"), t("policy.yours")])],
-    report && h("div.folds", fold(t("policy.report"), () => proposalView(report))),
+    overridden.length > 0 && [
+      notice(t("policy.overridden")),
+      differencesTable(overridden, [t("policy.learned"), t("policy.yours")]),
+    ],
+    report &&
+      h(
+        "div.folds",
+        fold(t("policy.report"), () => proposalView(report)),
+      ),
     others.length > 0 && h("div.row", field(t("policy.compare"), select([["", "–"], ...others], "", compare))),
     comparison,
   ];
@@ -122,9 +156,12 @@ function learnCard(reload) {
 
   async function learn(options) {
     const proposal = await post("policies/learn", { ...options, note: note.value });
-    const keep = (how, attributes) => action(t(`learn.${how}`), () => learn({ ...options, [how]: true }), problem, attributes);
+    const keep = (how, attributes) =>
+      action(t(`learn.${how}`), () => learn({ ...options, [how]: true }), problem, attributes);
     const { accepted, version, applied } = proposal;
-    const stored = version != null && h("strong", t(applied ? "policy.nowActive" : "learn.saved", { name: title(version) }));
+    const stored =
+      version != null &&
+      h("span.tag.active", t(applied ? "policy.nowActive" : "learn.saved", { name: title(version) }));
     fill(result, proposalView(proposal, stored || (accepted && [keep("save"), keep("apply", { class: "primary" })])));
     if (stored) reload(key(version));
   }
@@ -134,7 +171,12 @@ function learnCard(reload) {
     t("learn.title"),
     null,
     h("p.muted", t("learn.lead")),
-    h("div.row.form", field(t("learn.budget"), budget), field(t("learn.note"), note), action(t("learn.run"), start, problem, { class: "primary" })),
+    h(
+      "div.row.form",
+      field(t("learn.budget"), budget),
+      field(t("learn.note"), note),
+      action(t("learn.run"), start, problem, { class: "primary" }),
+    ),
     problem,
     result,
   );

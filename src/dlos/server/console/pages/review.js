@@ -26,6 +26,7 @@ export default function reviewPage(query, signal) {
     const given = FILTERS.filter((name) => query.get(name)).map((name) => [name, query.get(name)]);
     filter = { ...Object.fromEntries(given), ...VIEWS[view()], ...periodFilter(query.get("period")) };
     [items, current, keys] = [[], null, {}];
+    fill(detail);
     load(body, fetchPage, (page) => {
       const linked = query.get("check");
       if (!page.items.length && !linked) return h("div.card", nothing(view(), Object.keys(filter).length > 0));
@@ -41,20 +42,32 @@ export default function reviewPage(query, signal) {
     items.push(...page.items);
     list.append(...page.items.map(itemView));
     const [report, own] = [h("div.stack"), items];
-    more = action(t("review.more"), () => fetchPage(next).then((found) => own === items && extend(found)), report, { class: "quiet" });
+    more = action(t("review.more"), () => fetchPage(next).then((found) => own === items && extend(found)), report, {
+      class: "quiet",
+    });
     fill(foot, next && [more, report]);
   }
 
   function itemView(item) {
     const { check_id, decision, hri, created_at, preview, codes, failed, feedback, parent_id } = item;
-    const onclick = () => open(check_id).then(() => detail.scrollIntoView({ block: "nearest" }));
+    const onclick = async () => {
+      await open(check_id);
+      if (detail.getBoundingClientRect().top > list.getBoundingClientRect().bottom) detail.scrollIntoView();
+    };
     return h(
       "li",
       h(
         "button",
         { type: "button", onclick, tabindex: -1 },
-        h("span.row", badge(decision), h("span.figure", score(hri)), h("time.small.muted", time(created_at, { ...DAY, ...CLOCK }))),
-        preview ? h("span.preview", { dir: "auto" }, preview) : h("span.preview.muted", t(preview === null ? "review.noText" : "review.onlyCalls")),
+        h(
+          "span.row",
+          badge(decision),
+          h("span.figure", score(hri)),
+          h("time.small.muted", time(created_at, { ...DAY, ...CLOCK })),
+        ),
+        preview
+          ? h("span.preview", { dir: "auto" }, preview)
+          : h("span.preview.muted", t(preview === null ? "review.noText" : "review.onlyCalls")),
         h(
           "span.row",
           [...codes.map((code) => named("codes", code)), failed && t("verdict.error"), parent_id && t("review.attempt")]
@@ -75,7 +88,10 @@ export default function reviewPage(query, signal) {
       row.tabIndex = at === Math.max(place, 0) ? 0 : -1;
       if (at !== place) return;
       if (focused) row.focus({ preventScroll: true });
-      list.scrollTop = Math.min(row.offsetTop, Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight));
+      list.scrollTop = Math.min(
+        row.offsetTop,
+        Math.max(list.scrollTop, row.offsetTop + row.offsetHeight - list.clientHeight),
+      );
     });
     if (next && place >= items.length - 3) more.click();
   }
@@ -110,11 +126,23 @@ export default function reviewPage(query, signal) {
   function entryView([entry, info]) {
     const { verdict, feedback, case: given } = entry;
     const report = h("div.stack");
-    const note = given && h("input", { maxlength: MAX_NOTE_CHARS, value: feedback?.note, placeholder: t("review.note"), "aria-label": t("review.note") });
+    const note =
+      given &&
+      h("input", {
+        maxlength: MAX_NOTE_CHARS,
+        value: feedback?.note,
+        placeholder: t("review.note"),
+        "aria-label": t("review.note"),
+      });
     const choice = (label, expected, key, attributes) =>
-      action([label, h("kbd", { "aria-hidden": "true" }, key)], () => answer(entry, expected, note?.value), report, { "aria-keyshortcuts": key, ...attributes });
+      action([label, h("kbd", { "aria-hidden": "true" }, key)], () => answer(entry, expected, note?.value), report, {
+        "aria-keyshortcuts": key,
+        ...attributes,
+      });
     const confirm = choice(t("review.confirm"), entry.decision, "C", { class: "primary" });
-    const corrections = DECISIONS.map((one, at) => choice(badge(one), one, at + 1, { "aria-pressed": String(one === feedback?.expected) }));
+    const corrections = DECISIONS.map((one, at) =>
+      choice(badge(one), one, at + 1, { "aria-pressed": String(one === feedback?.expected) }),
+    );
     keys = { c: () => confirm.click(), n: () => note?.focus() };
     corrections.forEach((element, at) => (keys[at + 1] = () => element.click()));
     const link = (filtered, label) => h("a", { href: `#/review?${new URLSearchParams(filtered)}` }, label);
@@ -141,7 +169,7 @@ export default function reviewPage(query, signal) {
   function onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || event.target.closest("dialog")) return;
     const key = event.key.toLowerCase();
-    if (event.target.matches("input")) return ["escape", "enter"].includes(key) && event.target.blur();
+    if (event.target.matches("input, select")) return key === "escape" && event.target.blur();
     const arrows = list.contains(event.target) && { arrowdown: 1, arrowup: -1 }[key];
     const step = { j: 1, k: -1 }[key] ?? arrows;
     if (!step && !Object.hasOwn(keys, key)) return;
@@ -157,16 +185,31 @@ export default function reviewPage(query, signal) {
     remember("review", query);
     reload();
   };
-  const choices = (name, options) => field(t(`review.${name}`), select([["", t("review.any")], ...options], query.get(name), change(name)));
-  const byConversation = { type: "search", value: query.get("conversation_id"), onchange: (event) => change("conversation_id")(event.target.value.trim()) };
+  const choices = (name, options) =>
+    field(t(`review.${name}`), select([["", t("review.any")], ...options], query.get(name), change(name)));
+  const byConversation = {
+    type: "search",
+    value: query.get("conversation_id"),
+    onchange: (event) => change("conversation_id")(event.target.value.trim()),
+  };
   fill(
     filters,
-    field(t("review.view"), select(Object.keys(VIEWS).map((name) => [name, t(`review.views.${name}`)]), view(), change("view"))),
+    field(
+      t("review.view"),
+      select(
+        Object.keys(VIEWS).map((name) => [name, t(`review.views.${name}`)]),
+        view(),
+        change("view"),
+      ),
+    ),
     choices("decision", names("decisions")),
     choices("code", names("codes")),
     periodField(query.get("period"), change("period")),
     field(t("review.conversation"), h("input", byConversation)),
   );
+  // A list that keeps the focus after a click would swallow the shortcuts.
+  filters.onpointerdown = () => (filters.onchange = (event) => event.target.blur());
+  filters.onkeydown = () => void (filters.onchange = null);
   addEventListener("keydown", onKey, { signal });
   reload();
   return [heading("review", shortcuts()), filters, body];
@@ -177,12 +220,21 @@ const outcome = ({ decision, feedback: { expected } }) =>
 
 function shortcuts() {
   const all = { move: ["J", "K"], confirm: ["C"], correct: ["1", "2", "3"], note: ["N"] };
-  const one = ([name, keys]) => h("li", keys.map((key) => h("kbd", key)), t(`review.keys.${name}`));
+  const one = ([name, keys]) =>
+    h(
+      "li",
+      keys.map((key) => h("kbd", key)),
+      t(`review.keys.${name}`),
+    );
   return h("ul.shortcuts", { "aria-label": t("review.keys.title") }, Object.entries(all).map(one));
 }
 
 function nothing(view, filtered) {
   if (filtered) return empty(t("review.noMatch"), h("a.button", { href: "#/review" }, t("review.clear")));
   if (view === "queue") return empty(t("review.allDone"), h("p", t("review.queueHow")));
-  return empty(t("common.noChecks"), h("p", t("common.noChecksHow")), h("a.button.primary", { href: "#/check" }, t("common.goCheck")));
+  return empty(
+    t("common.noChecks"),
+    h("p", t("common.noChecksHow")),
+    h("a.button.primary", { href: "#/check" }, t("common.goCheck")),
+  );
 }
