@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from dlos.errors import ConfigError, InputError
+from dlos.errors import ConfigError
 
 if TYPE_CHECKING:
     from dlos.guard import Guard
@@ -59,27 +60,29 @@ def make_guard(config: Path | None, pairs: list[str] | None) -> "Guard":
 
 def each_row(guard: "Guard", path: Path, work: Callable[[Any], Result]) -> Iterator[tuple["Row", Result | str]]:
     """Each row of a file with the result of `work` on its data, or with the reason why it has none."""
+    from dlos.rows import is_pipe, read_rows
+    from dlos.scale.answers import attempt
+
+    is_pipe(path)  # a missing file should not wait for the model
+    guard.prepare()
+    rows = read_rows(path, guard.settings.max_case_bytes)
+    with progress_bar(path) as advance:
+        for result in guard.map(lambda row: (row, attempt(work, row)), rows):
+            yield result
+            advance()
+
+
+@contextmanager
+def progress_bar(path: Path) -> Iterator[Callable[[], None]]:
+    """On a terminal, a bar over the rows of a file. Yields the function that counts one."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from dlos.rows import count_rows, read_rows
+    from dlos.rows import count_rows
 
-    def attempt(row: "Row") -> tuple["Row", Result | str]:
-        try:
-            return row, row.error or work(row.data)
-        except InputError as error:
-            return row, str(error)
-        except Exception as error:  # one odd row must not cost the rest of the batch
-            return row, f"{type(error).__name__}: {error}"
-
-    if str(path) != "-" and not path.exists():
-        raise InputError(f"cannot read {path}: no such file")
-    guard.prepare()
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     shown = console.is_terminal
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as progress:
         task = progress.add_task("Checking", total=count_rows(path) if shown else None)
-        for result in guard.map(attempt, read_rows(path, guard.settings.max_case_bytes)):
-            yield result
-            progress.advance(task)
+        yield lambda: progress.advance(task)
