@@ -1,5 +1,6 @@
 """Drives the console in Chromium. Run it to retake the screenshot: `python tests/browsing.py docs/console.png`."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -15,9 +16,12 @@ CHROMIUM = shutil.which("chromium")
 
 @contextmanager
 def chromium():
-    """Playwright itself turns off the background networking, and the sandbox that root cannot use."""
+    """Playwright itself turns off the background networking. The sandbox is off only for root, who cannot use it."""
+    root = hasattr(os, "geteuid") and os.geteuid() == 0
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=CHROMIUM, chromium_sandbox=not root, args=["--disable-gpu", "--disable-quic"]
+        )
 
 
 def screenshot(path):
