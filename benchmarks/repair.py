@@ -24,7 +24,7 @@ from pathlib import Path
 
 from dlos import Guard, Repair, Span
 from dlos.labelled import Labelled, parse_labelled
-from dlos.repair.loop import is_repairable
+from dlos.repair.findings import is_repairable
 from dlos.rows import read_rows
 from dlos.text.script import fold
 from dlos.text.terms import terms

@@ -3,18 +3,20 @@
 import asyncio
 import json
 import logging
+import shlex
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from chat import call, tool, user
-from test_docs import blocks
+from test_docs import ROOT, blocks
 from typer.testing import CliRunner
 
 from dlos import Candidate, Check, ConfigError, Report, Span
 from dlos.case import parse_case
 from dlos.cli import app
 from dlos.repair import fallback
+from dlos.settings import load_settings
 
 KETTLE = {"documents": ["The kettle holds 2 litres. The warranty lasts two years."]}
 WRONG = "The kettle holds 2 litres. The warranty lasts five years."
@@ -106,6 +108,11 @@ def test_edits_are_checked_again(guard, output, source, expected):
     repair = guard.repair(output, {"documents": [source]}, id="c1")
     assert (repair.text, repair.method, repair.final.decision, repair.final.id) == (expected, "edited", "PASS", "c1")
     assert [attempt["text"] for attempt in json.loads(json.dumps(repair.to_dict()))["attempts"]] == [expected]
+
+
+def test_an_outside_sources_value_is_put_in(make_guard):
+    repair = make_guard(graph=ROOT / "examples" / "graph.ttl").repair("Beijing has a population of 90 million.")
+    assert repair.text == "Beijing has a population of 21.85 million."
 
 
 def test_a_conflict_with_the_record_gets_the_fallback(make_guard):
@@ -258,3 +265,11 @@ def test_the_command(loaded, tmp_path):
 def test_the_manuals_examples(code, loaded):
     assert "assert" in code
     exec(code, {})
+
+
+def test_the_manuals_command_and_settings(loaded, tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    [command], [table] = blocks("sh", ["docs/repair.md"]), blocks("toml", ["docs/repair.md"])
+    assert CliRunner().invoke(app, shlex.split(command, comments=True)[1:]).stdout.endswith("人口约2185万。\n")
+    (tmp_path / "dlos.toml").write_text(table)
+    assert load_settings(tmp_path / "dlos.toml").repair_model == "qwen2.5:7b"

@@ -180,6 +180,9 @@ def test_an_emptied_reply_says_so(marked, expected):
         ("门店⟦晚上九点⟧关门。", "门店17:30关门。", "门店下午五点半关门。"),
         ("活动⟦三月五日⟧截止。", "活动4月12日截止。", "活动四月十二日截止。"),
         ("The plan costs ⟦$15⟧.", "The Basic plan costs $10. The Pro plan costs $20.", None),
+        ('{"activation_fee": ⟦25⟧}', "The activation fee is $15.", '{"activation_fee": 15}'),
+        ("Plus is $45 and has ⟦20 GB⟧ of data.", "Starter is $25 with 5 GB of data. Plus is $40 with 20 GB.", None),
+        ("Plus is $45 and has ⟦30 GB⟧ of data.", "Starter is $25 with 5 GB of data. Plus is $40 with 20 GB.", None),
         ("The deposit is not ⟦$20⟧.", "The deposit is $30.", None),
         ("Shipping is ⟦$8⟧.", "Shipping is free over $50.", None),
         ("Delivery takes ⟦3 days⟧.", "Returns are taken within 30 days.", None),
@@ -198,6 +201,7 @@ def test_a_fields_number_takes_the_replys_currency_but_is_no_threshold():
     for text, expected in (
         ("The monthly fee is €900.", "The monthly fee is €1,250.50."),
         ("The monthly fee is over €3000.", None),
+        ("The monthly fee is €14.", None),
     ):
         read = reading(text, history=history)
         assert changed(read, from_evidence(read, read.alignments[0], refuted=True)) == expected

@@ -10,17 +10,13 @@ from dlos.checks.messages import say
 from dlos.evidence.align import Alignment
 from dlos.repair.clauses import read_clauses
 from dlos.repair.edit import Plan
+from dlos.repair.findings import faults
 from dlos.repair.values import Change, from_evidence, with_article
 from dlos.repair.words import OPENERS
 from dlos.text.compare import compare
 from dlos.text.script import fold
 from dlos.trace import Trace
-from dlos.types import Code, Finding, Span
-
-
-def faults(trace: Trace) -> list[Finding]:
-    """The findings that keep a reply from passing."""
-    return [finding for finding in trace.verdict.findings if finding.severity != "PASS"]
+from dlos.types import Finding, Span
 
 
 def undoes_an_answer(trace: Trace, sent: int) -> bool:
@@ -44,6 +40,7 @@ class Planner:
         self._starts = [alignment.value.start for alignment in self.alignments]
         self._ends = [alignment.value.end for alignment in self.alignments]
         self.cleared = [clearance for report in trace.reports.values() for clearance in report.clearances]
+        self._record = {piece.evidence for piece in trace.reading.record.pieces}
         self.derived: set[str] = set()
         """Figures that were calculated from a value that the plan changes. They need a new proof."""
 
@@ -63,7 +60,7 @@ class Planner:
         drops = []
         for finding in faults(self.trace):
             span = Span(finding.start, finding.end)
-            change = (known.get((finding.code, span)) or self._from_evidence(span, finding.code)) if correct else None
+            change = (known.get((finding.code, span)) or self._from_evidence(finding)) if correct else None
             if change and not self._strands_a_weekday(change):
                 changes[change[0]] = change[1]
             else:
@@ -91,11 +88,17 @@ class Planner:
     def _written(self, span: Span) -> str:
         return self.reply.prose[span.start : span.end]
 
-    def _from_evidence(self, fault: Span, code: Code) -> Change | None:
-        suspects = [a for a in self._within(fault) if a.rivalled or (a.is_specific and not a.is_sourced)]
+    def _from_evidence(self, fault: Finding) -> Change | None:
+        span, reading = Span(fault.start, fault.end), self.trace.reading
+        own = self._within(span)
+        outside = [evidence.text for evidence in fault.evidence if evidence not in self._record]
+        if own and outside and fault.code == "refuted":  # a knowledge base, a graph or the web settled it
+            reading = reading.against(outside, [alignment.claim for alignment in own])
+            own = [alignment for alignment in reading.alignments if alignment.value.overlaps(span)]
+        suspects = [a for a in own if a.rivalled or (a.is_specific and not a.is_sourced)]
         if len(suspects) != 1 or not suspects[0].rivalled:
             return None
-        return from_evidence(self.trace.reading, suspects[0], refuted=code == "refuted")
+        return from_evidence(reading, suspects[0], refuted=fault.code == "refuted")
 
     def _with_its_tail(self, fault: Span) -> Span:
         """A second cut in a sentence would leave scraps, so the rest goes too, unless it gives a source's value."""

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from dlos.case import whole_characters
 from dlos.checks.messages import say
 from dlos.errors import DlosError
-from dlos.repair.plan import faults
+from dlos.repair.findings import faults
 from dlos.text.markup import is_json, prose
 from dlos.text.reply import Reply
 from dlos.text.script import language_of

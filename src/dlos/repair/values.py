@@ -10,14 +10,14 @@ from dlos.repair.words import BOUNDS, listed
 from dlos.text import lexicon
 from dlos.text.reply import Reply, read_reply
 from dlos.text.script import fold, language_of
-from dlos.text.terms import NEGATION, terms
+from dlos.text.terms import NEGATION, is_character, terms
 from dlos.text.value import Value
 from dlos.types import Span
 
-# How well the source's words must fit the claim's: where the model too finds the claim refuted, where the wrong value
-# belongs to something else in the record, and otherwise.
-_FIT_REFUTED, _FIT_BORROWED, _FIT = 0.2, 0.35, 0.5
-_LEAD = 1.5
+# How well the source's words must fit the claim's. Less will do if the model too finds the claim refuted.
+_FIT, _FIT_REFUTED = 0.5, 0.2
+# By how much it must fit better than any other value, and than a source of the reply's own value.
+_LEAD, _LEAD_OVER_OWN = 1.5, 3
 _DIRECTIONS = {"above": 1, "at_least": 1, "below": -1, "at_most": -1}
 _BEFORE = re.compile(rf"({lexicon.any_of(lexicon.meanings('bounds_before'))}) *$")
 _AFTER = re.compile(rf" *{lexicon.any_of(lexicon.meanings('bounds_after'))}|\+")
@@ -34,10 +34,11 @@ Change = tuple[Span, str]
 def from_evidence(reading: Reading, alignment: Alignment, refuted: bool) -> Change | None:
     """The words to change so that a value says what its source does, or None if that is in any doubt."""
     value, rival, claim = alignment.value, alignment.rival, alignment.claim
-    fit = _FIT if not refuted else _FIT_BORROWED if alignment.is_sourced else _FIT_REFUTED
+    own = alignment.support if alignment.is_sourced else None
+    fit = max(_FIT, _LEAD_OVER_OWN * own.fit) if own else _FIT_REFUTED if refuted else _FIT
     if rival is None or rival.piece.rank < 2 or rival.fit < fit or not _are_alike(reading.reply, value, rival):
         return None
-    if alignment.is_sourced and (value.kind == "id" or value.start == claim.start):
+    if own and (value.kind == "id" or value.start == claim.start):
         return None  # it names what the claim is about
     if value.kind == "number" and value.counter and _LIST.search(claim.text):
         return None  # it may count the items beside it
@@ -72,8 +73,11 @@ def _are_alike(reply: Reply, value: Value, rival: Counterpart) -> bool:
     other = rival.value
     if other.amount == 0 or "折" in {value.counter} ^ {other.counter}:
         return False
-    if rival.piece.key and other.kind == "number":  # a field's bare number is in the reply's unit, unless it is a rate
-        return value.kind in ("number", "money")
+    if rival.piece.key and other.kind == "number":  # a field far from the reply's figure may count cents, or be a rate
+        near = value.amount and other.amount and 1 / 10 < float(other.amount / value.amount) < 10
+        return bool(near) and value.kind in ("number", "money")
+    if value.kind == "number" and other.kind == "money":  # "fee": 25
+        return rival.fit == 1 and reply.prose[max(0, value.start - 2) : value.start] == ": "
     if value.kind == other.kind == "number" and value.counter != other.counter:
         if not value.counter and not reply.prose[value.end : value.end + 1].isalpha():
             return True
@@ -84,7 +88,7 @@ def _are_alike(reply: Reply, value: Value, rival: Counterpart) -> bool:
 def _worded(reply: Reply, value: Value, rival: Counterpart) -> str | None:
     """The rival in the form of the value, or else in its source's words."""
     written, other = reply.prose[value.start : value.end], rival.value
-    if other.unit in (None, value.unit) and (text := restate(written, value, other)):
+    if (other.unit == value.unit or None in (other.unit, value.unit)) and (text := restate(written, value, other)):
         return text
     quoted = rival.piece.text[other.start : other.end]
     if value.kind in ("id", "phone", "url"):
@@ -137,4 +141,7 @@ def _is_the_only_one(reading: Reading, alignment: Alignment, change: Change) -> 
     if len(found) != 1 or not (support := found[0].support) or not support.piece.rank:
         return False
     rival = found[0].rival
-    return not rival or rival.piece.rank < 2 or support.fit >= _LEAD * rival.fit
+    if not rival or rival.piece.rank < 2:
+        return True
+    named = terms(prose[sentence.start : sentence.end]) & (rival.piece.terms - support.piece.terms)
+    return support.fit >= _LEAD * rival.fit and (support.fit >= _FIT or all(map(is_character, named)))
