@@ -92,7 +92,7 @@ def _faulty(layout: Layout, clauses: Sequence[Clause], drops: Sequence[Span]) ->
                 for at in members:
                     found[at].append(part)
     return {
-        at: Span(faults[0].start, faults[-1].end)
+        at: faults[0]
         for at, faults in found.items()
         if len(faults) > 1 or not any(trim(layout.draft, clauses[at], faults[0]) for trim in (trim_modifier, trim_item))
     }

@@ -143,5 +143,7 @@ def _is_the_only_one(reading: Reading, alignment: Alignment, change: Change) -> 
     rival = found[0].rival
     if not rival or rival.piece.rank < 2:
         return True
-    named = terms(prose[sentence.start : sentence.end]) & (rival.piece.terms - support.piece.terms)
-    return support.fit >= _LEAD * rival.fit and (support.fit >= _FIT or all(map(is_character, named)))
+    said = {term for term in terms(prose[sentence.start : sentence.end]) if not is_character(term)}
+    ours, theirs = said & support.piece.terms, said & rival.piece.terms
+    # A loose fit is not enough where the sentence may be about what the other source names.
+    return support.fit >= _LEAD * rival.fit and (support.fit >= _FIT or theirs <= ours or len(theirs) < len(ours))
