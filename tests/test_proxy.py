@@ -4,7 +4,9 @@
 import asyncio
 import json
 import logging
+import re
 import threading
+from pathlib import Path
 
 import httpx
 import openai
@@ -15,7 +17,6 @@ from proxying import (
     NO_DELETING,
     PHANTOM,
     SHOP,
-    SHOP_ZH,
     SORRY,
     SORRY_ZH,
     client,
@@ -24,7 +25,7 @@ from proxying import (
     upstream,
 )
 from serving import serve, wait_until
-from upstream import CUT, HANG, chunk, completion, ending
+from upstream import CUT, HANG, completion, ending
 
 from dlos.server.errors import ApiError
 from dlos.store import StoreError
@@ -35,6 +36,14 @@ LOGPROBS = {"content": [{"token": "9", "logprob": -0.1, "bytes": [57], "top_logp
 
 def ask(client, messages=SHOP, **more):
     return client.chat.completions.create(model="m", messages=messages, **more)
+
+
+def test_the_manuals_example(dlos, upstream, monkeypatch, capsys):
+    page = (Path(__file__).parent.parent / "docs/proxy.md").read_text("utf-8")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-upstream")
+    upstream.reply(completion(WRONG))
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1].replace("http://localhost:8000", dlos.url), {})
+    assert capsys.readouterr().out.startswith(f"{RIGHT}\n{{'decision': ")
 
 
 def test_a_sound_reply_and_its_request_pass_untouched(dlos, upstream):

@@ -11,6 +11,7 @@ from proxying import FAILED_REFUND, NO_DELETING, PHANTOM, SHOP, SHOP_ZH, SORRY, 
 from serving import serve, wait_until
 from upstream import CUT, DONE, HANG, USAGE, chunk, ending
 
+from dlos import Candidate, Check, Report, Span
 from dlos.case import Limits
 from dlos.proxy.checker import Checker
 from dlos.proxy.gate import Gate
@@ -155,6 +156,26 @@ def test_choices_have_their_own_gates(client, upstream):
     assert [end_of(chunks, at)[0] for at in (0, 1)] == ["stop", "content_filter"]
 
 
+@pytest.mark.parametrize("said", [HELLO, "Standard shipping costs $9.", PHANTOM])
+def test_usage_that_follows_the_finish_comes_last_and_once(client, upstream, said):
+    upstream.stream(chunk(said, "stop"), {**chunk(""), "usage": USAGE}, DONE)
+    usages = [one.usage and one.usage.to_dict() for one in ask(client, FAILED_REFUND)]
+    assert usages[-1] == USAGE and not any(usages[:-1])
+
+
+def test_a_fault_that_only_the_whole_shows_still_ends_in_content_filter(make_guard):
+    class Lengthy(Check):
+        name = "lengthy"
+
+        def run(self, reading):
+            fault = Candidate(code="rule-violation", span=Span(0, 6), confidence=1, message="")
+            return Report(candidates=[fault] * (len(reading.case.output) > 500))
+
+    text = "Have a good day. " * 40
+    released, gate = slowly(make_guard(checks=["arithmetic"], extra_checks=[Lengthy]), text, step=17)
+    assert ("".join(released), gate.traces[0].verdict.decision) == (f"{text.strip()}\n\n{SORRY}", "BLOCK")
+
+
 def test_json_is_held_whole(client, upstream):
     upstream.stream(f'{{"greeting": "{HELLO} ",\n', f'"answer": "{PHANTOM}"}}', *ending())
     assert json.loads(text_of(ask(client, FAILED_REFUND, response_format={"type": "json_object"}))) == {"error": SORRY}
@@ -200,7 +221,7 @@ def test_only_closed_blocks_are_skipped(guard):
 
 def test_a_total_may_rest_on_items_that_are_far_behind(guard):
     names = ["oak dining table", "leather reading chair", "wool living room rug", "brass floor lamp", "pine bookcase"]
-    lines = [f"The {name} that you chose in our showroom costs ${100 + 17 * at}." for at, name in enumerate(names * 1)]
+    lines = [f"The {name} that you chose in our showroom costs ${100 + 17 * at}." for at, name in enumerate(names)]
     text = "\n".join([*(f"- {line}" for line in lines), "The total is $670.", "Anything else?"])
     assert "".join(slowly(guard, text, [system(" ".join(lines)), user("What is my total?")], step=9)[0]) == text
 

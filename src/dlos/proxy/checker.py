@@ -3,8 +3,9 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from dlos.case import Case, parse_case, whole_characters
 from dlos.checks.arithmetic.wording import in_script
@@ -40,6 +41,11 @@ def failed(message: str) -> Reports:
     return {"proxy": Report(errors=[Failure("proxy", message)])}
 
 
+def cause_of(error: Exception) -> str:
+    """Fit for a log. Only our own messages are sure to quote neither a reply nor a key."""
+    return str(error) if isinstance(error, DlosError) else f"unexpected {type(error).__name__}"
+
+
 def _untranscribed(reading: Reading, reports: Reports) -> Reports:
     return reports | failed("the reply has audio without a transcript")
 
@@ -49,13 +55,12 @@ class Checker:
 
     def __init__(self, guard: Guard, question: Question) -> None:
         self.guard, self.question = guard, question
+        self._index: Index | None = None
 
     def prepare(self) -> None:
         """Read the context now, while the upstream is still thinking."""
-        try:
-            _ = self._index
-        except Exception:  # the first check meets it again, and reports it
-            return
+        with suppress(Exception):  # the first check meets it again, and reports it
+            self._indexed()
 
     def check_said(self, said: Said, text: str | None = None) -> Trace:
         """Check all that a choice says, perhaps with another text."""
@@ -69,14 +74,17 @@ class Checker:
             case = parse_case({"output": text, "tool_calls": calls}, self.guard.settings.limits)
             return self._trace(case.model_copy(update={"context": self.question.context}), amend)
         except Exception as error:
-            cause = str(error) if isinstance(error, DlosError) else f"unexpected {type(error).__name__}"
-            _log.warning("A reply could not be checked: %s", cause)
-            return self._unchecked(whole_characters(text), cause)
+            _log.warning("A reply could not be checked: %s", cause_of(error))
+            return self._unchecked(whole_characters(text), cause_of(error))
 
     def repair(self, trace: Trace, sent: int | None = None, amend: Amend | None = None) -> Repair:
         """As `Guard.repair_trace`. What replaces a reply in JSON mode is JSON, whatever the reply was."""
         settings, wants_json = self.guard.settings, self.question.wants_json
-        mended = repair(trace, partial(self._check_attempt, amend), settings, sent=sent)
+        try:
+            mended = repair(trace, partial(self._check_attempt, amend), settings, sent=sent)
+        except Exception as error:
+            _log.warning("A reply could not be repaired: %s", cause_of(error))
+            return self.refuse(trace)
         if mended.method == "unchanged" or (mended.method != "fallback" and (not wants_json or is_json(mended.text))):
             return mended
         return replace(
@@ -86,7 +94,7 @@ class Checker:
     def refuse(self, trace: Trace) -> Repair:
         """The reply if it passed, and else the fallback message."""
         if trace.verdict.decision == "PASS":
-            return self.repair(trace)
+            return Repair(text=trace.case.output, method="unchanged", traces=[trace])
         return Repair(text=self.fallback(trace), method="fallback", traces=[trace])
 
     def fallback(self, trace: Trace, as_json: bool = False) -> str:
@@ -98,16 +106,16 @@ class Checker:
         text = fallback(language_of(prose(sample)), settings, as_json=as_json or self.question.wants_json)
         return text if settings.fallback_zh else in_script(text, "", sample)
 
-    @cached_property
-    def _index(self) -> Index:
-        return Index(build_record(self.question.context, self.guard.settings.limits))
+    def _indexed(self) -> Index:
+        self._index = self._index or Index(build_record(self.question.context, self.guard.settings.limits))
+        return self._index
 
     def _check_attempt(self, amend: Amend | None, case: Case) -> Trace:
         return self.check(case.output, [call.model_dump() for call in case.tool_calls], amend)
 
     def _trace(self, case: Case, amend: Amend | None) -> Trace:
         started = time.perf_counter()
-        reply, index = read_reply(case.output), self._index
+        reply, index = read_reply(case.output), self._indexed()
         reading = Reading(case, Dossier(reply, index.record, index, align(reply, index)), self.guard._verifier()[0])
         reports = combine(self.guard.examine(reading))
         reports = amend(reading, reports) if amend else reports

@@ -23,12 +23,16 @@ def chunk_like(model: Json, delta: Json, finish_reason: str | None = None) -> Js
 
 
 def silenced(chunks: list[Json], *, calls: bool = False) -> list[Json]:
-    """What is left to say of chunks whose text is not released, such as their role or reasoning."""
+    """What is left to say of chunks whose text is not released, such as their role or reasoning.
+
+    With `calls`, their tool calls go too, and so does their ending, as another will follow.
+    """
     for chunk in chunks:
         silence(choice_of(chunk), delta_of(chunk), calls=calls)
         if calls:
             choice_of(chunk)["finish_reason"] = None
-    return [chunk for chunk in chunks if any(delta_of(chunk).values()) or choice_of(chunk).get("finish_reason")]
+            chunk.pop("usage", None)
+    return [c for c in chunks if any(delta_of(c).values()) or choice_of(c).get("finish_reason") or c.get("usage")]
 
 
 def _closes(chunk: Json) -> bool:
@@ -42,12 +46,12 @@ class Held:
         self._chunks: deque[Json] = deque()
         self._closing: list[Json] = []
 
-    def add(self, chunk: Json) -> bool:
-        """Keep the chunk, unless it has nothing to check."""
+    def add(self, chunk: Json, finished: bool) -> bool:
+        """Keep the chunk, unless it has nothing to check. Those after the finish stay behind it."""
         delta = delta_of(chunk)
         # A token that is only a part of a character has no content, and yet its bytes are in `logprobs`.
         spelt = any(map(choice_of(chunk).get, ("logprobs", "token_ids", "message"))) and not any(delta.values())
-        if kept := bool(content_of(delta)) or spelt or _closes(chunk):
+        if kept := finished or bool(content_of(delta)) or spelt or _closes(chunk):
             self._chunks.append(chunk)
         return kept
 

@@ -45,7 +45,7 @@ class Gate:
         self.stopped |= self._said.size > settings.max_output_chars and settings.on_error != "PASS"
         if self.stopped:
             return []
-        if not self._held.add(chunk):
+        if not self._held.add(chunk, self.finished):
             return self._sent([chunk])
         if (text := content_of(delta)) and text != delta["content"]:  # a list of parts cannot be cut
             self._cutter.hold()
@@ -120,10 +120,10 @@ class Gate:
         return gap + piece.lstrip()
 
     def _refused(self, message: str) -> list[Json]:
+        end = {**self._last, **chunk_like(self._last, {}, "content_filter")}
         chunks = self._sent(silenced(self._held.rest(), calls=True))
         role = {} if self._has_role else {"role": "assistant"}
         said = chunk_like(self._last, {**role, "content": "\n\n" * any(self._released) + message})
-        end = {**self._last, **chunk_like(self._last, {}, "content_filter")}
         return [*chunks, said, end]
 
     def _saying(self, text: str) -> list[Json]:

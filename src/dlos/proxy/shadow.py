@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
-from dlos.errors import DlosError, InputError
-from dlos.proxy.checker import Checker
+from dlos.errors import InputError
+from dlos.proxy.checker import Checker, cause_of
 from dlos.proxy.messages import Said, choices_of, read_question
 from dlos.proxy.outcome import log
 from dlos.proxy.parties import Host
@@ -45,8 +45,7 @@ class Backlog:
             async with self._turn:
                 await self._host.run(work, admitted=True)
         except Exception as error:
-            cause = str(error) if isinstance(error, DlosError) else f"unexpected {type(error).__name__}"
-            _log.warning("Shadow mode left a reply unchecked: %s", cause)
+            _log.warning("Shadow mode left a reply unchecked: %s", cause_of(error))
 
 
 def observe(host: Host, request: bytes, reply: bytes) -> None:

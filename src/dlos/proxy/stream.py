@@ -50,7 +50,7 @@ class Stream:
             call.cancel()
         await self._host.run(self._close, admitted=True)
         end = self._upstream.hide(encode(self._error)) if self._error else DONE
-        await caller.send(b"".join(map(event, [*self._out, *self._trailing, end])), last=True)
+        await caller.send(b"".join(map(event, self._out + self._trailing)) + event(end), last=True)
 
     async def _flush(self, caller: Caller) -> None:
         if self._out:
