@@ -79,3 +79,7 @@ def test_claims_are_in_order_and_cover_all_prose(text):
     for claim in reply.claims:
         assert claim.text == reply.prose[claim.start : claim.end]
         assert all(claim.covers(value) for value in claim.values)
+
+
+def test_a_list_item_is_split_into_its_sentences():
+    assert len(read_reply("- It is free. It is blue.").sentences) == 2

@@ -13,7 +13,7 @@ from dlos.repair.draft import Draft
 from dlos.repair.drop import Dropper
 from dlos.repair.layout import Layout
 from dlos.repair.trim import trim_aside, trim_item, trim_modifier
-from dlos.text.markup import _JSON_FENCE, BULLET, is_json
+from dlos.text.markup import _JSON_FENCE, is_json
 from dlos.text.reply import Reply, read_reply
 from dlos.types import Span
 
@@ -49,8 +49,6 @@ def edit(reply: Reply, plan: Plan) -> str:
 
 
 def _edit_prose(reply: Reply, plan: Plan) -> str:
-    if BULLET in reply.prose:  # after a bullet, the splitter takes a whole line for one sentence
-        reply = replace(read_reply(reply.prose.replace(BULLET, " ")), text=reply.text)
     draft = Draft(reply, plan.fixed)
     for span, text in plan.changes:
         draft.cut(span.start, span.end, text)

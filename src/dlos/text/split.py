@@ -51,7 +51,7 @@ def clauses(text: str, sentence: Span) -> list[Span]:
 
 
 def _boundaries(text: str, span: Span) -> Iterator[int]:
-    part = text[span.start : span.end]
+    part = text[span.start : span.end].replace(BULLET, " ")  # the segmenter keeps a list item whole
     if re.search(r"[.!?]\W", part):
         for sentence in get_sentence_boundaries("en", part)[:-1]:
             yield span.start + sentence["end_index"]
