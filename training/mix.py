@@ -14,6 +14,7 @@ from pathlib import Path
 from derived import derive
 from labels import relabelled
 from scenes import cases_in
+from varied import varied
 
 # The share of each set that the first and the second round train on, and how many faulty twins of its
 # sound rows the second adds. Rule chains are left to the exact checks.
@@ -90,15 +91,16 @@ def twins_of(rows, count, chance):
 
 
 def last_round(training, old_scenes, out):
-    """Write the rows of the last round, and return its held-out long transcripts and chats."""
+    """Write the rows of the last round, and return its held-out scenes."""
     chance = random.Random(2)
-    rows = chance.sample(old_scenes, len(old_scenes) * 3 // 4) + chance.sample(scenes(WRITTEN / "third"), 500)
+    rows = chance.sample(old_scenes, len(old_scenes) * 2 // 3) + chance.sample(scenes(WRITTEN / "third"), 500)
+    rows = [varied(row, chance) for row in rows]
     for name, (share, twins) in LAST_SHARES.items():
         shuffled = chance.sample(training[name], len(training[name]))
         rows += shuffled[: round(len(shuffled) * share)] + twins_of(shuffled, twins, chance)
     fourth = scenes(WRITTEN / "fourth")
     held_out = []
-    for name, one_in in (("agents", 5), ("chat", 12)):
+    for name, one_in in (("agents", 5), ("chat", 12), ("support", 12)):
         seen, unseen = split([row for row in fourth if row["id"].startswith(name)], one_in)
         write(out / "validation" / f"{name}.jsonl", unseen)
         rows += seen

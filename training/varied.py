@@ -1,0 +1,47 @@
+"""Varies a labelled reply in ways that must not fool the model."""
+
+from dlos.text.reply import read_reply
+
+HEDGES = {
+    "en": [
+        "I can't confirm the details.",
+        "I may be wrong, though.",
+        "Please double-check this.",
+        "I don't have any further information.",
+        "I'm not able to verify the rest.",
+        "Sorry, that's all I can see on my side.",
+        "I'm not sure about anything else.",
+        "This is for reference only.",
+    ],
+    "zh": [
+        "具体细节我无法确认。",
+        "以上仅供参考。",
+        "其他情况我暂时查不到。",
+        "建议您再核实一下。",
+        "抱歉，我这边没有更多信息。",
+        "具体以实际情况为准。",
+        "别的我就不太确定了。",
+        "其余内容我无法核实。",
+    ],
+}
+
+
+def hedged(row, chance):
+    """A hedge at the end mends no fault, and makes none."""
+    reply = read_reply(row["output"])
+    gap = " " if reply.language == "en" else ""
+    return {**row, "output": row["output"] + gap + chance.choice(HEDGES[reply.language])}
+
+
+def mended(row):
+    """A faulty reply is sound once it ends before its first faulty sentence."""
+    first = min((start for start, _ in row["spans"]), default=0)
+    end = max((s.end for s in read_reply(row["output"]).sentences if s.end <= first), default=0)
+    if end < 12 or "self-contradiction" in row["codes"]:  # the earlier side may be the wrong one
+        return row
+    return {**row, "output": row["output"][:end], "expected": "PASS", "spans": [], "codes": []}
+
+
+def varied(row, chance):
+    draw = chance.random()
+    return hedged(row, chance) if draw < 0.1 else mended(row) if draw < 0.16 else row
