@@ -25,7 +25,7 @@ _ROUND_BYTES = 1 << 30
 _ROW_OVERHEAD_BYTES = 500
 _BLOCKS_PER_CORE = 16
 _BLOCK_ROWS = 32
-_RETRIES = 5
+_DEATHS_AT_START = 5
 
 
 class Worker:
@@ -75,7 +75,7 @@ def _configure() -> None:
     context = DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
-    context.max_consecutive_actor_init_deaths = _RETRIES
+    context.max_consecutive_actor_init_deaths = _DEATHS_AT_START
     for handler in logging.getLogger("ray.data").handlers:
         if handler.name == "console":
             handler.setLevel(logging.CRITICAL)
@@ -95,14 +95,13 @@ def _round(lines: list[dict[str, Any]], cores: int, job: Job, expected: Stamp) -
 
     workers = min(cores, len(lines))
     blocks = max(workers * _BLOCKS_PER_CORE, math.ceil(len(lines) / _BLOCK_ROWS))
-    answers = from_items(lines, override_num_blocks=blocks).map_batches(
+    answers: Any = from_items(lines, override_num_blocks=blocks).map_batches(
         Worker,
         fn_constructor_args=(job, expected),
         compute=ActorPoolStrategy(min_size=1, initial_size=workers, max_size=workers),
         batch_size=None,
         batch_format="pyarrow",
         num_cpus=1,
-        max_task_retries=_RETRIES,
     )
     try:
         for block in answers.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):

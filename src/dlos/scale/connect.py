@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from ipaddress import ip_address
+from typing import Any
 from urllib.parse import urlsplit
 
 from dlos.errors import ConfigError, DlosError
@@ -36,7 +37,7 @@ def connected(address: str, local_cores: int) -> Iterator[None]:
     prepare_environment(address)
     import ray
 
-    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         try:
             if address == "local":
@@ -52,7 +53,9 @@ def connected(address: str, local_cores: int) -> Iterator[None]:
 
 
 def prepare_environment(address: str) -> None:
+    """Set the variables that Ray reads, here and in the processes that it starts."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # Ray Data's own actors set off a harmless "error"
     if address == "local":
         # Other users of this machine can reach loopback too, and Ray runs any code that it is sent.
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))

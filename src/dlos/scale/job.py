@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from dlos.checks.state import StateCheck
 from dlos.guard import Guard
@@ -39,7 +40,8 @@ class Job:
 
     def guard(self, threads: int | None = None) -> Guard:
         """A guard that follows neither a database nor this process's `DLOS_*` variables."""
-        settings = Settings.model_construct(**self._given | ({"threads": threads} if threads else {}))
+        given: dict[str, Any] = self._given | ({"threads": threads} if threads else {})
+        settings = Settings.model_construct(**given)
         return _Pinned(Policy(settings, None if self._number is None else self._learned, self._number))
 
 
@@ -51,7 +53,7 @@ class _Pinned(Guard):
         self._unlearned = self._unlearned._replace(policy=policy, checks=checks)
 
 
-def _anchored(name: str, value: object) -> object:
+def _anchored(name: str, value: Any) -> Any:
     """A path as an absolute one, since a worker has another working folder."""
     if isinstance(value, Path):
         return value.expanduser().absolute()

@@ -56,6 +56,7 @@ class AnswerFile:
                 self.sync()
 
     def sync(self) -> None:
+        self._file.flush()
         os.fsync(self._file.fileno())
         self._synced = time.monotonic()
 
@@ -63,7 +64,7 @@ class AnswerFile:
 @contextmanager
 def resumable(path: Path, stamp: Stamp) -> Iterator[AnswerFile]:
     """The file, locked. One that holds anything but this batch's answers is refused, and left as it is."""
-    folder = path.with_name(f"{path.name}.resume") if path.name else path
+    folder = Path(f"{path}.resume")
     note = folder / "stamp.json"
     with _writing(path):
         if path.exists() and not path.is_file():
@@ -84,10 +85,11 @@ def resumable(path: Path, stamp: Stamp) -> Iterator[AnswerFile]:
             else:
                 _save(note, stamp)
             file = path.open("ab")
-        with file:
-            answers = AnswerFile(path, file)
+        answers = AnswerFile(path, file)
+        try:
             yield answers
-            with _writing(path):
+        finally:
+            with _writing(path), file:
                 answers.sync()
 
 
