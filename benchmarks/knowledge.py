@@ -65,7 +65,7 @@ def accuracy(args, folder):
     for case in cases:
         own = "".join("".join(documents(case)).split())
         hits = [searcher.search(query, 3) for query in queries(case)]
-        found.append([any("".join(hit.passage.text.split()) in own for hit in top) for top in hits])
+        found.append([any("".join(hit.text.split()) in own for hit in top) for top in hits])
     by_claim, by_case = np.mean(list(itertools.chain(*found))), np.mean([any(own) for own in found])
     print(f"recall at 3 (a passage of the case's own documents): {by_claim:.1%} of claims, {by_case:.1%} of cases")
     bare = [case | {"context": case["context"] | {"documents": []}} for case in cases]

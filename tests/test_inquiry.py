@@ -149,6 +149,15 @@ def test_a_failure_is_listed_even_if_a_later_source_settles_the_claim(asking):
     assert "hunter2" not in repr(verdict)
 
 
+@pytest.mark.parametrize("output", ["Each ticket comes with a free programme.", "每张票都附赠一份节目单。"])
+def test_a_stray_passage_neither_supports_nor_refutes(guard, asking, output):
+    stray = [Evidence("a", "Do not lift a door with a broken spring."), Evidence("b", "填写问卷后可以参加抽奖活动。")]
+    source = Fake("stray", 10, Answer(evidence=stray))
+    source.remote = False
+    assert asking(source).check(output).findings == guard.check(output).findings
+    assert source.asked
+
+
 def test_a_remote_source_cannot_read_private_sentences(asking):
     web = Fake("web", 30, Answer())
     asking(web).check(

@@ -45,7 +45,7 @@ class Library:
         return update_index(paths or [self.docs], load_settings(kb=self.kb), **given)
 
     def find(self, query):
-        return [hit.passage for hit in KnowledgeBase(self.kb, DEFAULT_EMBEDDER).searcher().search(query, 3)]
+        return KnowledgeBase(self.kb, DEFAULT_EMBEDDER).searcher().search(query, 3)
 
 
 @pytest.fixture
@@ -106,6 +106,12 @@ def pdf(*pages):
             "a.csv",
             "Prices;;\n\nitem;price;size\n;;\nLamp;9,50;M\n",
             [(":1", "Prices", ""), (":5", "item: Lamp; price: 9,50; size: M", "")],
+        ),
+        ("a.csv", "Lamp,$9\nDesk,$80\n", [(":1", "Lamp | $9", ""), (":2", "Desk | $80", "")]),
+        (
+            "a.csv",
+            "Fees,By year,\n,2023,2024\nGold,5,6\n",
+            [(":1", "Fees | By year", ""), (":3", "Gold; 2023: 5; 2024: 6", "")],
         ),
         ("a.csv", "ID,Title,Text\nq1,Fees,It is free.\n", [(":2 (q1)", "It is free.", "Fees")]),
         ("a.jsonl", '\n{"id": 7, "title": "Fees", "text": "It is free."}\n', [(":2 (7)", "It is free.", "Fees")]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from dlos.checks.base import Candidate, Clearance
@@ -18,6 +19,7 @@ from dlos.types import Code, Evidence, Span
 LIKELY = 0.5
 
 _EXACT = 0.99
+_SURE = 0.2
 _DOCUMENT = re.compile(r"documents\[(\d+)\]")
 
 Settled = dict[Claim, Candidate | Clearance]
@@ -71,7 +73,7 @@ def _to_hear(reading: Reading, leads: Sequence[Lead]) -> dict[Claim, dict[Eviden
     found: dict[Claim, dict[Evidence, Source]] = {}
     for claim, source, answer in leads:
         for passage in answer.evidence:
-            if _is_doubted(reading, claim) or Matter(claim, reading.reply, passage, source).could_refute(claim):
+            if _is_doubted(reading, claim) or _is_about(Matter(claim, reading.reply, passage, source)):
                 found.setdefault(claim, {})[passage] = source
     # A clause that found nothing by itself may rest on what the rest of its sentence found.
     beside = {claim.sentence: own for claim, own in reversed(found.items())}
@@ -79,6 +81,10 @@ def _to_hear(reading: Reading, leads: Sequence[Lead]) -> dict[Claim, dict[Eviden
         if claim.sentence in beside and _is_doubted(reading, claim):
             found.setdefault(claim, beside[claim.sentence])
     return found
+
+
+def _is_about(matter: Matter) -> bool:
+    return matter.is_near() and matter.could_refute()
 
 
 def _is_doubted(reading: Reading, claim: Claim) -> bool:
@@ -118,20 +124,25 @@ class _Hearing:
 
     def supported(self, claim: Claim) -> Clearance | None:
         """The model passes the claim. It may do so out of common sense, so there must be a passage to cite."""
-        own = list(self.found[claim])
-        pieces = backing(self.second.index, claim, self.aligned.get(claim.start, []))
-        passages = self.behind(piece.evidence for piece in pieces)
-        if _is_doubted(self.first, claim):  # the passages changed its mind
-            return _support(claim, [passage for passage in passages if passage in own] or own[:1], "self-contradiction")
-        best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
-        return _support(claim, [best]) if best else None
+        own, alignments = list(self.found[claim]), self.aligned.get(claim.start, [])
+        if not _is_doubted(self.first, claim):
+            best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
+            return _support(claim, [best]) if best else None
+        sourced = [alignment.is_sourced for alignment in alignments if alignment.is_specific]
+        if not all(sourced) and chance(self.second.doubt_about(claim)) >= _SURE:
+            return None
+        backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, alignments))
+        same_values = bool(sourced) and all(sourced)
+        cited = [p for p in backers if p in own and self.matter(claim, p).is_related(same_values)]
+        cited = cited or list(islice((p for p in own if self.matter(claim, p).is_related()), 1))
+        return _support(claim, cited, "self-contradiction") if cited else None
 
     def refuted(self, claim: Claim, doubt: Candidate) -> Candidate | Clearance | None:
         if doubt.code not in ("refuted", "rule-violation"):
             return None
         own, blamed = self.found[claim], self.behind(doubt.evidence)
         suspects = sorted(own, key=lambda passage: passage not in blamed)
-        passage = next((p for p in suspects if self.matter(claim, p).could_refute(doubt.span)), None)
+        passage = next((p for p in suspects if self.matter(claim, p).could_refute()), None)
         if passage is None:
             return None
         if len(self.passages) > 1 or any(other.sentence != claim.sentence for other in self.found):

@@ -2,8 +2,9 @@
 
 import json
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -39,13 +40,16 @@ class Embedder:
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise ModelError(f"{folder} holds no BERT sentence encoder: {error}") from error
         # Opened anew, so that only the word vectors in use stay in memory.
-        self._words = safe_open(folder / "model.safetensors", "np").get_slice("embeddings.word_embeddings.weight")
+        mapped: Any = safe_open(folder / "model.safetensors", "np")
+        self._words = mapped.get_slice("embeddings.word_embeddings.weight")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.enable_mem_pattern, options.log_severity_level = 1, False, 3
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(min(_MAX_TOKENS, len(self._positions)))
+        self._empty = self.embed("")
+        self.embed_word = lru_cache(maxsize=1 << 13)(self._embed_word)
 
     def embed(self, text: str) -> Floats:
         """The text's vector, of length 1."""
@@ -53,6 +57,13 @@ class Embedder:
         words = np.concatenate([self._words[at : at + 1] for at in ids]) + self._positions[: len(ids)]
         mean = self._session.run(None, {"words": words[None]})[0][0]
         unit: Floats = mean / np.linalg.norm(mean)
+        return unit
+
+    def _embed_word(self, word: str) -> Floats:
+        """A lone word's vector. Short texts all lean towards the empty one, so that direction is taken out."""
+        vector = self.embed(word)
+        vector -= (vector @ self._empty) * self._empty
+        unit: Floats = vector / (np.linalg.norm(vector) + np.float32(1e-9))
         return unit
 
 

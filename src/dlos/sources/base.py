@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from dlos.settings import Settings
@@ -15,6 +15,8 @@ class Passage(Evidence):
     """Evidence that stands under a title. The model reads the title too; a verdict quotes only the text."""
 
     title: str = ""
+    nearness: float = field(default=0.0, compare=False)
+    """How near it is to the claim, if the source can tell: about 0.2 if unrelated, and 1 if the same."""
 
 
 def titled(title: str, text: str) -> str:

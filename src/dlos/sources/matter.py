@@ -7,12 +7,15 @@ from dlos.sources.subjects import borrowed_subject, content, subject
 from dlos.sources.words import Word, pattern, search_terms, words
 from dlos.text.reply import Claim, Reply
 from dlos.text.script import fold, language_of
-from dlos.types import Evidence, Span
+from dlos.types import Evidence
 
+_NEAR = 0.5
+_SOME = 0.25
 _HALF = 0.5
 _MOST = 0.75
 # Names of one kind are much alike, as two cities are; ordinary words may be translated freely.
-_SAME_NAME = 0.9
+_SAME_NAME = 0.88
+_SAME_LONG_NAME = 0.8
 _SAME_WORD = 0.6
 
 
@@ -27,20 +30,34 @@ class Matter:
         self.claim, self.prose, self.source = claim, reply.prose, source
         self.subject = borrowed_subject(claim, reply) or subject(claim)
         self.document = as_document(passage)
+        self.nearness = passage.nearness if isinstance(passage, Passage) else 0.0
         self.terms = set(search_terms(self.document))
         self.foreign = language_of(passage.text) != language_of(claim.text)
+
+    def is_near(self) -> bool:
+        """A quick `is_related`, which asks the source for no translation."""
+        return self.nearness >= _NEAR or (not self.foreign and self.is_related())
+
+    def is_related(self, same_values: bool = False) -> bool:
+        """Whether the passage is on the claim's topic, by the source's own measure or by shared words.
+
+        If it has the claim's values, fewer words will do.
+        """
+        if self.nearness >= _NEAR:
+            return True
+        own = content(self.claim)
+        own += [self.subject] if self.subject and self.subject.end <= self.claim.start else []
+        return bool(own) and self._share(own) >= (_SOME if same_values else _HALF)
 
     def could_support(self) -> bool:
         """Whether the passage has the claim's subject and most of its words."""
         return self._has_subject() and self._share(content(self.claim)) >= _MOST
 
-    def could_refute(self, fault: Span) -> bool:
-        """Whether the passage is about the claim, apart from the words at fault."""
-        own = content(self.claim)
+    def could_refute(self) -> bool:
+        """Whether the passage is about the claim's subject, or says the same of another where only one can be meant."""
         if self._has_subject():
-            rest = [word for word in own if not Span(word.start, word.end).overlaps(fault)]
-            return self.foreign or self._share(rest) >= _HALF
-        said = [word for word in own if self.subject and word.start >= self.subject.end]
+            return self.is_related()
+        said = [word for word in content(self.claim) if self.subject and word.start >= self.subject.end]
         if not said or not self.subject:
             return False
         if pattern("only_one").search(fold(self.claim.text)) and any(word.name for word in said):
@@ -63,9 +80,6 @@ class Matter:
         if not self.foreign:
             return False
         theirs = words(self.document)
-        pairs = [a._replace(end=b.end, name=a.name or b.name) for a, b in pairwise(theirs) if b.start - a.end <= 1]
-        return any(
-            self.source.likeness(written, self.document[other.start : other.end])
-            >= (_SAME_NAME if word.name or other.name else _SAME_WORD)
-            for other in theirs + [pair for pair in pairs if pair.name]
-        )
+        options = [(w.start, w.end, _SAME_NAME if word.name or w.name else _SAME_WORD) for w in theirs]
+        options += [(a.start, b.end, _SAME_LONG_NAME) for a, b in pairwise(theirs) if a.name and b.start - a.end <= 1]
+        return any(self.source.likeness(written, self.document[start:end]) >= least for start, end, least in options)

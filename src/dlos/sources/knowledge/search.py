@@ -5,7 +5,6 @@ import math
 import threading
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +23,6 @@ _MAX_TERMS = 48
 _BLOCK = 8192
 _WORDS_SHARE = 0.4
 _FOREIGN = 0.85
-
-
-class Hit(NamedTuple):
-    """A passage, and how near it is to the query: about 0.2 if unrelated, and 1 if the same."""
-
-    passage: Passage
-    score: float
 
 
 class Searcher:
@@ -56,7 +48,7 @@ class Searcher:
         if hasattr(self, "_database"):
             self._database.close()
 
-    def search(self, query: str, limit: int) -> list[Hit]:
+    def search(self, query: str, limit: int) -> list[Passage]:
         """The nearest passages, the best first, however far they are."""
         if not len(self._ids):
             return []
@@ -72,15 +64,15 @@ class Searcher:
             ).fetchall()
         weights = {term: math.log1p((len(self._ids) + 4) / (count + 1)) for term, count in counts.items()}
         total, language = sum(weights.values()) or 1, language_of(query)
-        hits: dict[tuple[str, str], Hit] = {}
+        hits: dict[tuple[str, str], Passage] = {}
         for (source, text, title, terms), cosine in zip(rows, self._cosines(found, vector).tolist(), strict=True):
             own = set(terms.split())
             shared = sum(weight for term, weight in weights.items() if term in own) / total
             score = (1 - _WORDS_SHARE) * cosine + _WORDS_SHARE * shared
             if language_of(text) != language:  # it cannot share the words, so it is not marked down for that
                 score = max(score, _FOREIGN * cosine)
-            hits.setdefault((title, text), Hit(Passage(source, text, title), score))
-        return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
+            hits.setdefault((title, text), Passage(source, text, title, score))
+        return sorted(hits.values(), key=lambda hit: -hit.nearness)[:limit]
 
     def _counts(self, query: str) -> dict[str, int]:
         """For each of the query's terms, how many passages have it."""

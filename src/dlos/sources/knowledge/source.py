@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     from dlos.sources.knowledge.search import Searcher
 
 _PASSAGES = 3
-_RELEVANT = 0.3
+_RELEVANT = 0.33
 _BEHIND_BEST = 0.2
 
 
@@ -31,7 +30,6 @@ class KnowledgeBase(Source):
         self.folder, self.model = folder, embedder
         self._opened: tuple[tuple[int, ...], Searcher] | None = None
         self._lock = threading.Lock()
-        self._word_vector = lru_cache(maxsize=1 << 12)(lambda word: self._embedder().embed(word))
         self._check()
 
     @classmethod
@@ -45,12 +43,13 @@ class KnowledgeBase(Source):
         searcher, answers = self.searcher(), []
         for claim in claims:
             hits = searcher.search(standalone(claim, reply), _PASSAGES)
-            near = [hit.passage for hit in hits if hit.score >= max(_RELEVANT, hits[0].score - _BEHIND_BEST)]
+            near = [hit for hit in hits if hit.nearness >= max(_RELEVANT, hits[0].nearness - _BEHIND_BEST)]
             answers.append(Answer(evidence=near))
         return answers
 
     def likeness(self, word: str, other: str) -> float:
-        return float(self._word_vector(word) @ self._word_vector(other))
+        embed = self._embedder().embed_word
+        return max(0.0, float(embed(word) @ embed(other)))
 
     def searcher(self) -> "Searcher":
         """The searcher of the newest index."""

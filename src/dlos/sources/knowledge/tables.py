@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
+from statistics import median_low
 from typing import Any
 
 from dlos.errors import InputError
@@ -15,6 +17,8 @@ Row = tuple[str, Sequence[str]]
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 20
 _ENTRY_KEYS = {"text", "title", "id"}
+# A first row with a figure other than a year holds data, not the names of columns.
+_FIGURE = re.compile(r"(?!(?:19|20)\d\d(?!\d))[$¥￥€£]?\d")
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 28))
 
@@ -29,11 +33,10 @@ def entry(place: str, fields: Mapping[str, Any]) -> Block:
 
 
 def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator[Block]:
-    """The rows of a table. Its head is the first row that fills over half of the columns; above it are titles."""
+    """The rows of a table. Those above its head, such as a title, are plain text."""
     filled = [(place, [one_line(cell) for cell in cells]) for place, cells in rows if "".join(cells).strip()]
-    widths = [sum(map(bool, cells)) for _, cells in filled[:_HEAD_ROWS]]
-    at = next((at for at, width in enumerate(widths) if width > max(widths) / 2), 0)
-    head = filled[at][1] if headed and len(filled) > at + 1 else []
+    at = _head_row([cells for _, cells in filled[:_HEAD_ROWS]])
+    head = filled[at][1] if headed and len(filled) > at + 1 and not any(map(_FIGURE.match, filled[at][1])) else []
     keys = {name.lower() for name in head if name}
     for number, (place, cells) in enumerate(filled):
         if not head or number < at:
@@ -45,6 +48,12 @@ def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator
         else:
             named = (f"{name}: {cell}" if name else cell for name, cell in zip_longest(head, cells) if cell)
             yield Block(place, "; ".join(named), title, whole=True)
+
+
+def _head_row(rows: Sequence[Sequence[str]]) -> int:
+    """The first row that is as full as most are. The corner of a head may be empty."""
+    widths = [1 + sum(map(bool, cells[1:])) for cells in rows]
+    return next((at for at, width in enumerate(widths) if width >= median_low(widths) and width > max(widths) / 2), 0)
 
 
 def csv_rows(text: str) -> list[Row]:
