@@ -128,11 +128,11 @@ class _Hearing:
         if not _is_doubted(self.first, claim):
             best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
             return _support(claim, [best]) if best else None
-        sourced = [alignment.is_sourced for alignment in alignments if alignment.is_specific]
-        if not all(sourced) and chance(self.second.doubt_about(claim)) >= _SURE:
+        values = [alignment for alignment in alignments if alignment.is_specific]
+        if not all(value.is_sourced for value in values) and chance(self.second.doubt_about(claim)) >= _SURE:
             return None
         backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, alignments))
-        same_values = bool(sourced) and all(sourced)
+        same_values = bool(values) and all(v.support and v.support.piece.role == "document" for v in values)
         cited = [p for p in backers if p in own and self.matter(claim, p).is_related(same_values)]
         cited = cited or list(islice((p for p in own if self.matter(claim, p).is_related()), 1))
         return _support(claim, cited, "self-contradiction") if cited else None
