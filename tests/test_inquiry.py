@@ -124,6 +124,11 @@ def test_small_talk_costs_no_request_and_no_second_pass(asking, kb, monkeypatch,
     assert (web.asked, passes) == ([], [1])
 
 
+def test_a_wrong_value_is_found_among_many_claims(informed):
+    output = " ".join(f"Tokyo has a population of {60 + at} million. Lamp Z{at} weighs 2 kg." for at in range(6))
+    assert all(claim.status == "refuted" for claim in informed.check(output).claims[::2])
+
+
 def test_the_first_source_that_settles_a_claim_is_the_last_asked(asking, kb):
     sources = [Fake("a", 20, Answer()), Fake("b", 30, Answer(holds=False, evidence=[PAGE])), Fake("c", 40, Answer())]
     verdict = asking(*sources, kb=kb).check("The Eiffel Tower is 330 metres tall. Lake Orta is 143 metres deep.")

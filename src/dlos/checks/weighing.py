@@ -10,7 +10,7 @@ from dlos.checks.base import Candidate, Clearance
 from dlos.checks.messages import say
 from dlos.checks.reading import Reading
 from dlos.checks.support import backing, true_bounds
-from dlos.evidence.align import by_claim
+from dlos.evidence.align import Alignment, by_claim
 from dlos.sources.base import Answer, Source
 from dlos.sources.matter import Matter, as_document
 from dlos.text.reply import Claim, Reply
@@ -20,6 +20,7 @@ LIKELY = 0.5
 
 _EXACT = 0.99
 _SURE = 0.2
+_DENIALS = ("refuted", "rule-violation")
 _DOCUMENT = re.compile(r"documents\[(\d+)\]")
 
 Settled = dict[Claim, Candidate | Clearance]
@@ -120,36 +121,41 @@ class _Hearing:
         if bound := self.bounds.get(claim.start):
             return _support(claim, self.behind(bound.evidence))
         doubt = self.second.doubt_about(claim)
-        return self.refuted(claim, doubt) if doubt and doubt.confidence >= LIKELY else self.supported(claim)
+        denial = doubt if doubt and doubt.confidence >= LIKELY and doubt.code in _DENIALS else None
+        rivals = [a.rival.piece.evidence for a in self.values(claim) if a.rival and a.rivalled and not a.is_sourced]
+        passage = self.opponent(claim, denial.evidence if denial else rivals) if denial or rivals else None
+        if passage and (len(self.passages) > 1 or any(other.sentence != claim.sentence for other in self.found)):
+            # Other passages and sentences can raise a doubt or hide a wrong value, so the two are heard alone.
+            alone = _Hearing(self.first, {claim: {passage: self.found[claim][passage]}}).outcome(claim)
+            if alone or denial:
+                return alone
+        elif passage and denial:
+            message = say("refuted", self.first.reply.language)
+            return replace(denial, code="refuted", message=message, evidence=_cited([passage]))
+        return self.supported(claim) if chance(doubt) < LIKELY else None
+
+    def opponent(self, claim: Claim, quotes: Iterable[Evidence]) -> Evidence | None:
+        """The passage that could refute the claim; first choice are those quoted against it."""
+        blamed = self.behind(quotes)
+        suspects = sorted(self.found[claim], key=lambda passage: passage not in blamed)
+        return next((passage for passage in suspects if self.matter(claim, passage).could_refute()), None)
 
     def supported(self, claim: Claim) -> Clearance | None:
         """The model passes the claim. It may do so out of common sense, so there must be a passage to cite."""
-        own, alignments = list(self.found[claim]), self.aligned.get(claim.start, [])
+        own, values = list(self.found[claim]), self.values(claim)
+        quoted = [bool(value.support and value.support.piece.role == "document") for value in values]
         if not _is_doubted(self.first, claim):
-            best = next((passage for passage in own if self.matter(claim, passage).could_support()), None)
+            best = next((p for p in own if all(quoted) and self.matter(claim, p).could_support()), None)
             return _support(claim, [best]) if best else None
-        values = [alignment for alignment in alignments if alignment.is_specific]
         if not all(value.is_sourced for value in values) and chance(self.second.doubt_about(claim)) >= _SURE:
             return None
-        backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, alignments))
-        same_values = bool(values) and all(v.support and v.support.piece.role == "document" for v in values)
-        cited = [p for p in backers if p in own and self.matter(claim, p).is_related(same_values)]
+        backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, values))
+        cited = [p for p in backers if p in own and self.matter(claim, p).is_related(any(quoted) and all(quoted))]
         cited = cited or list(islice((p for p in own if self.matter(claim, p).is_related()), 1))
         return _support(claim, cited, "self-contradiction") if cited else None
 
-    def refuted(self, claim: Claim, doubt: Candidate) -> Candidate | Clearance | None:
-        if doubt.code not in ("refuted", "rule-violation"):
-            return None
-        own, blamed = self.found[claim], self.behind(doubt.evidence)
-        suspects = sorted(own, key=lambda passage: passage not in blamed)
-        passage = next((p for p in suspects if self.matter(claim, p).could_refute()), None)
-        if passage is None:
-            return None
-        if len(self.passages) > 1 or any(other.sentence != claim.sentence for other in self.found):
-            # The doubt may have come from another passage or sentence, so the two are heard alone.
-            return _Hearing(self.first, {claim: {passage: own[passage]}}).outcome(claim)
-        message = say("refuted", self.first.reply.language)
-        return replace(doubt, code="refuted", message=message, evidence=_cited([passage]))
+    def values(self, claim: Claim) -> list[Alignment]:
+        return [alignment for alignment in self.aligned.get(claim.start, []) if alignment.is_specific]
 
     def matter(self, claim: Claim, passage: Evidence) -> Matter:
         return Matter(claim, self.first.reply, passage, self.found[claim][passage])
