@@ -93,7 +93,7 @@ def twins_of(rows, count, chance):
 def last_round(training, old_scenes, out):
     """Write the rows of the last round, and return its held-out scenes."""
     chance = random.Random(2)
-    rows = chance.sample(old_scenes, len(old_scenes) * 2 // 3) + chance.sample(scenes(WRITTEN / "third"), 500)
+    rows = chance.sample(old_scenes, len(old_scenes) * 11 // 20) + chance.sample(scenes(WRITTEN / "third"), 500)
     rows = [varied(row, chance) for row in rows]
     for name, (share, twins) in LAST_SHARES.items():
         shuffled = chance.sample(training[name], len(training[name]))

@@ -1,5 +1,7 @@
 """Varies a labelled reply in ways that must not fool the model."""
 
+from dlos.case import parse_case
+from dlos.evidence.dossier import read_case
 from dlos.text.reply import read_reply
 
 HEDGES = {
@@ -42,6 +44,24 @@ def mended(row):
     return {**row, "output": row["output"][:end], "expected": "PASS", "spans": [], "codes": []}
 
 
+def sourceless(row):
+    """Without its documents, whatever a sound reply took from them is unsupported."""
+    context = row["context"]
+    if context.keys() - {"documents", "history"} or len(context.get("history", [])) > 1:
+        return row
+    dossier = read_case(parse_case(row))
+    known = {term for piece in dossier.record.pieces if piece.role == "document" for term in piece.terms}
+    valued = {a.claim for a in dossier.alignments if a.is_specific and a.support and a.support.piece.role == "document"}
+    taken = [c for c in dossier.reply.claims if c in valued or len(c.terms & known) >= max(3, len(c.terms) / 2)]
+    if not valued:
+        return row
+    spans = [[claim.start, claim.end] for claim in taken]
+    labels = {"expected": "REWRITE", "spans": spans, "codes": ["unsupported"] * len(spans)}
+    return {**row, **labels, "context": {"history": context.get("history", [])}}
+
+
 def varied(row, chance):
     draw = chance.random()
+    if draw > 0.7 and row["expected"] == "PASS":
+        return sourceless(row)
     return hedged(row, chance) if draw < 0.1 else mended(row) if draw < 0.16 else row
