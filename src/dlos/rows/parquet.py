@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from dlos.case import Case, Context
-from dlos.errors import ConfigError, InputError
+from dlos.errors import InputError, missing_extra
 from dlos.rows import Line, parse_json, reading
 
 try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise ConfigError("Parquet needs the 'parquet' extra: install it, as in pip install '.[parquet]'") from None
+    raise missing_extra("Parquet", "parquet") from None
 
 # The keys of a context are read too, so that one beside `context` is an error as it is in JSON.
 _COLUMNS = {*Case.model_fields, *Context.model_fields, "expected", "spans", "codes", "lang"}

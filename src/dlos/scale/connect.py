@@ -11,7 +11,7 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from dlos.errors import ConfigError, DlosError
+from dlos.errors import ConfigError, DlosError, missing_extra
 
 _CONNECT_SECONDS = 10
 
@@ -23,7 +23,7 @@ class ClusterError(DlosError):
 def check_address(address: str) -> None:
     """Fail now if Ray is missing or nothing listens at the address. Ray itself would try for minutes."""
     if not find_spec("ray"):
-        raise ConfigError("--ray needs the 'ray' extra: install it, as in pip install '.[ray]'")
+        raise missing_extra("--ray", "ray")
     if address not in ("local", "auto"):
         try:
             socket.create_connection(_host_and_port(address), _CONNECT_SECONDS).close()
@@ -59,6 +59,7 @@ def prepare_environment(address: str) -> None:
     if address == "local":
         # Other users of this machine can reach loopback too, and Ray runs any code that it is sent.
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+        os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112 (by default, any other load starves them)
     if address == "local" or (address != "auto" and _is_loopback(_host_and_port(address)[0])):
         # Despite its name, this is what keeps Ray on loopback on Linux too.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 
 from dlos.case import parse_case
-from dlos.errors import InputError
+from dlos.errors import InputError, unknown_format
 from dlos.rows import Line, parse_json
 from dlos.scale.answers import Answer, Emit
 from dlos.scale.job import Stamp, differences
@@ -111,8 +111,8 @@ def _compare(path: Path, note: Path, stamp: Stamp) -> None:
     except InputError:
         saved = None
     match saved:
-        case {"format": int(found)} if found > FORMAT:
-            raise InputError(f"{note} has format {found}, and this DLOS knows {FORMAT}: upgrade DLOS")
+        case {"format": int(found)} if found != FORMAT:
+            raise InputError(unknown_format(str(note), found, FORMAT))
         case {"stamp": dict(earlier)}:
             if changed := differences(earlier, stamp):
                 raise _refusal(path, f"{changed} changed since it was begun")
