@@ -59,7 +59,7 @@ def prepare_environment(address: str) -> None:
     if address == "local":
         # Other users of this machine can reach loopback too, and Ray runs any code that it is sent.
         os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
-        os.environ.setdefault("RAY_worker_niceness", "0")  # noqa: SIM112 (by default, any other load starves them)
+        os.environ.setdefault("RAY_worker_niceness", "0")  # by default, any other load starves them
     if address == "local" or (address != "auto" and _is_loopback(_host_and_port(address)[0])):
         # Despite its name, this is what keeps Ray on loopback on Linux too.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
