@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from dlos.checks.logic.fields import arguments_of, object_of, read_field
+from dlos.checks.logic.bans import Ban, grants_in, read_bans, tool_key
+from dlos.checks.logic.fields import arguments_of, object_of, read_field, results_of
 from dlos.checks.logic.formulas import (
     CAN,
     FALSE,
     TRUE,
+    USER,
     Atom,
     Formula,
     Leaf,
@@ -18,16 +20,17 @@ from dlos.checks.logic.formulas import (
     mapped,
     negated,
 )
-from dlos.checks.logic.limits import APPROVAL, LIGHT, LOOKUPS, Limit, amounts_of, is_approved, offered
+from dlos.checks.logic.limits import APPROVAL, LIGHT, LOOKUPS, Limit, amounts_of, is_approved, is_withheld, offered
 from dlos.checks.logic.literals import SWITCHES
 from dlos.checks.logic.memory import Memory
-from dlos.checks.logic.rulebook import Ban, Rulebook, tool_key
+from dlos.checks.logic.rulebook import Rulebook
 from dlos.checks.logic.statements import split_clauses
 from dlos.checks.logic.theory import Prover, Theory
-from dlos.checks.logic.tokens import Token, Tokens, find, words_of
+from dlos.checks.logic.tokens import Token, Tokens, find, tokenize, words_of
 from dlos.checks.reading import Reading
 from dlos.record import Call, Piece
 from dlos.record.flatten import in_words
+from dlos.text.markup import BULLET
 from dlos.types import Evidence
 
 
@@ -43,7 +46,8 @@ class Deeds:
     def against_call(self, call: Call, max_depth: int) -> list[Evidence]:
         """The rule that the call breaks and the facts that make it apply, or nothing."""
         arguments = arguments_of(call, max_depth)
-        for ban in self.book.bans.get(tool_key(call.name), ()):
+        key = tool_key(call.name)
+        for ban in (*self.book.bans.get(key, ()), *self._bans.get(key, ())):
             if (proof := self._banned(ban, call, arguments)) is not None:
                 return [ban.evidence, *proof]
         name = words_of(in_words(call.name))
@@ -89,6 +93,32 @@ class Deeds:
         )
 
     @cached_property
+    def _bans(self) -> dict[str, list[Ban]]:
+        """The bans in the system prompt and the facts on the tools that the reply calls, by `tool_key`."""
+        keys = {tool_key(call.name) for call in self.reading.proposed}
+        found: dict[str, list[Ban]] = {}
+        heading: Piece | None = None
+        group = 0
+        for piece in self.reading.record.pieces:
+            if piece.role not in ("system", "fact") or piece.key:
+                continue
+            listed = piece.text.startswith(BULLET)
+            if not listed and (heading is None or piece.group != group or piece.block != heading.block):
+                heading = piece if piece.text.endswith(":") else None
+            group = piece.group
+            squeezed = tool_key(piece.quote)
+            if any(key in squeezed for key in keys):
+                lead = heading.quote if heading and heading is not piece and heading.block == piece.block else ""
+                for sentence in read_bans(piece.evidence, lead):
+                    for tool in sentence.tools:
+                        found.setdefault(tool, []).append(sentence.ban)
+        return found
+
+    @cached_property
+    def _results(self) -> Theory:
+        return results_of(self.reading.record)
+
+    @cached_property
     def _figures(self) -> list[Piece]:
         bounded = (piece for piece in self.reading.record.pieces if piece.role in ("system", "fact"))
         return [piece for piece in bounded if any(value.bound in ("at_most", "below") for value in piece.values)]
@@ -119,14 +149,43 @@ class Deeds:
             return FALSE if other else leaf
 
         proof = self._proof(mapped(ban.condition, closed), given)
-        return None if proof is None or self._proof(mapped(ban.exception, closed), given) is not None else proof
+        if proof is None or self._proof(exception := mapped(ban.exception, closed), given) is not None:
+            return None
+        if not ban.worded:
+            return proof
+        against = None if ban.exception == FALSE else self._proof(negated(exception), given)
+        against = self._ungranted(ban, arguments) if against is None else against
+        return None if against is None else [*proof, *against]
+
+    def _ungranted(self, ban: Ban, arguments: Sequence[Piece]) -> list[Evidence] | None:
+        """What shows that the approval, verification or consent in an exception is lacking; None if it may not be."""
+        kinds = grants_in(ban.worded)
+        if not kinds or find(tokenize(ban.worded), "or", "not") is not None:
+            return None
+        record, rules = self.reading.record, {other.evidence for bans in self._bans.values() for other in bans}
+        told = [
+            piece
+            for piece in (*record.pieces, *arguments)
+            if piece.role not in ("assistant", "document")
+            and piece.evidence not in rules
+            and (piece.role == "call" or piece.position not in self.memory.rule_pieces)
+            and kinds & grants_in(piece.text)
+        ]
+        # The user can answer a question in any words, and any tool may have told who they are.
+        others = kinds == {"approval"} and USER not in words_of(ban.worded)
+        told = [piece for piece in told if piece.rank == 3 or not others]
+        if not all(piece.rank == 3 and is_withheld(piece) for piece in told):
+            return None
+        answered = any(turn.role == "assistant" for turn in record.turns)
+        looked_up = "verification" in kinds and bool(record.calls)
+        return [piece.evidence for piece in told] if told or others or not (answered or looked_up) else None
 
     def _proof(self, formula: Formula, given: Theory) -> list[Evidence] | None:
         """What proves the formula. An argument outranks a result's field of the same name."""
         if formula in (TRUE, FALSE):
             return [] if formula == TRUE else None
         own = {leaf.words for leaf, _ in leaves(formula) if given.knows(leaf.words)}
-        theories = [given, *(theory.without(own) for theory in self.theories)]
+        theories = [given, *(theory.without(own) for theory in (*self.theories, self._results))]
         core = self.prover.refute(negated(formula), theories)
         if core is None:
             return [] if self.prover.clash(negated(formula), []) is not None else None

@@ -112,4 +112,9 @@ def offered(clause: Tokens, limit: Limit) -> list[Token]:
 def is_approved(pieces: Iterable[Piece]) -> bool:
     """Whether a tool result or a fact speaks of an approval that is not withheld."""
     mentions = (piece for piece in pieces if APPROVAL in words_of(piece.text))
-    return any(not _WITHHELD.search(fold(piece.text)) for piece in mentions)
+    return not all(map(is_withheld, mentions))
+
+
+def is_withheld(piece: Piece) -> bool:
+    """Whether a piece that speaks of an approval or the like says that there is none."""
+    return bool(_WITHHELD.search(fold(piece.text)))

@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
+from dlos.checks.logic.bans import Ban, read_bans, tool_key
 from dlos.checks.logic.formulas import (
     ANYONE,
     FALSE,
@@ -29,9 +30,7 @@ from dlos.checks.logic.statements import as_rule, premises_of, read_sentence, sp
 from dlos.checks.logic.theory import WITNESS, Prover, Theory
 from dlos.checks.logic.tokens import AUTHOR, find, made, tokenize, without
 from dlos.errors import ConfigError, unknown
-from dlos.record.flatten import in_words
 from dlos.settings import read_table
-from dlos.text.script import fold
 from dlos.text.split import sentences
 from dlos.types import Evidence
 
@@ -39,15 +38,6 @@ VERSION = 1
 _KEYS = ("version", "rules", "exclusive", "rule")
 _RULE_KEYS = ("name", "if", "unless", "then", "forbid")
 _NAMED = 6
-
-
-@dataclass(frozen=True, slots=True)
-class Ban:
-    """A tool may not be called where `condition` is proven, unless `exception` is too."""
-
-    condition: Formula
-    exception: Formula
-    evidence: Evidence
 
 
 @dataclass(slots=True)
@@ -59,11 +49,6 @@ class Rulebook:
     """By the last word of their action."""
     bans: dict[str, list[Ban]] = field(default_factory=dict)
     """By `tool_key`."""
-
-
-def tool_key(name: str) -> str:
-    """The same for `issue_refund` and `IssueRefund`."""
-    return fold(in_words(name)).replace("-", "").replace(" ", "")
 
 
 @cache
@@ -163,6 +148,12 @@ class _Reader:
 
     def add_sentence(self, text: str) -> None:
         tokens, evidence = tokenize(text, AUTHOR), self.evidence(text)
+        bans = read_bans(evidence) if self.role == "file" else []
+        for found in bans:
+            for tool in found.tools:
+                self.book.bans.setdefault(tool, []).append(found.ban)
+        if any(found.certain for found in bans):
+            return
         statements = read_sentence(tokens, question=text.endswith(("?", "？")))
         clauses = 1 if find(tokens, *CONDITIONS) is not None else len(list(split_clauses(without(tokens, "lead"))))
         if limit := read_limit(tokens, evidence):
