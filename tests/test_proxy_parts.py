@@ -27,6 +27,7 @@ def pieces(parts):
         "Ask Dr. Lee on Jan. 5 at 9 a.m. on the dot, e.g. in the U.S. office.| ",
         "Write to help@example.com or see example.com/a?b=1.| ",
         "**Done.**| Steps:|\n1. Open it.|\r\n2. Close it|\n3. ",
+        "- It is free.| It is blue.|\n12. Ask Dr. Lee.| Then go.| ",
         "运费是3.5元。|对吗？|好！|还有１．５",
         "<think>One. Two.\n</think>\nHello.| <THINKING>Three. Four. ",
         "It is <think>Hm. </think> five.| ",

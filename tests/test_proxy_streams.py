@@ -2,6 +2,7 @@
 # ruff: noqa: F401, F811
 
 import json
+import re
 import threading
 
 import openai
@@ -238,3 +239,45 @@ def test_the_text_checked_grows_linearly_and_the_context_is_read_once(guard, mon
     text = "".join(f"Parcel {at} left our warehouse in good order. " for at in range(300))
     assert "".join(slowly(guard, text, step=20)[0]) == text
     assert (len(records), checked[-1]) == (1, len(text)) and max(checked[:-1]) < 600
+
+
+class Hasty(Check):
+    """Faults "Nope" wherever it is, and "I cannot" unless a reason follows."""
+
+    name = "hasty"
+
+    def run(self, reading):
+        faults = re.finditer(r"Nope|不行|I cannot(?!.*Sadly)", reading.case.output)
+        spans = [Span(*fault.span()) for fault in faults]
+        return Report(candidates=[Candidate(code="unsupported", span=s, confidence=1, message="") for s in spans])
+
+
+@pytest.fixture(scope="module")
+def hasty(make_guard):
+    return make_guard(checks=["arithmetic"], extra_checks=[Hasty])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1. Open it. Read it.\n2. Nope. Sign it. Go.", ["1. Open it.", " Read it.", "\n2. Sign it.", " Go."]),
+        ("- Nope. Nope. Sign it.\n- Nope.\n- Go.", ["- Sign it.", "\n- Go."]),
+        ("- Nope.\n- Sign it.\n- Nope. ", ["- Sign it.", " "]),
+        ("- 您好。\n- 不行。请签字。", ["- 您好。", "\n- 请签字。"]),
+    ],
+)
+def test_a_list_item_flows_by_sentences_and_keeps_its_marker(hasty, text, expected):
+    assert list(filter(None, slowly(hasty, text, step=1)[0])) == expected
+
+
+def test_a_flagged_sentence_is_read_with_the_text_that_has_come_after_it(hasty):
+    text = "I cannot say. Sadly, Nope is all I know. Bye."
+    assert slowly(hasty, text, step=len("I cannot say. Sadly, Nope"))[0][0] == "I cannot say."
+    assert slowly(hasty, text, step=1)[0][0] == ""
+
+
+def test_a_reply_that_is_all_there_is_checked_whole(hasty):
+    gate, text = Gate(Checker(hasty, read_question({"messages": SHOP}, Limits()))), "I cannot say. Sadly so."
+    gate.feed(chunk(text, "stop"))
+    assert not gate.ready
+    assert [one["choices"][0]["delta"]["content"] for one in gate.conclude()] == [text] and len(gate.traces) == 1

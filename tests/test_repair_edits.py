@@ -104,6 +104,8 @@ MARKDOWN = [
     ("Steps:\n1. Open it.\n2. ⟦Pay the fee⟧.\n3. Sign it.\n", "Steps:\n1. Open it.\n2. Sign it.\n"),
     ("1. Open it.\r\n2. ⟦Pay the fee⟧.\r\n3. Sign it.", "1. Open it.\r\n2. Sign it."),
     ("- ⟦It is free⟧. It is blue.\n- It is big.", "- It is blue.\n- It is big."),
+    ("1. Go.\n2. ⟦It is free⟧. However, it is blue.", "1. Go.\n2. It is blue."),
+    ("* It is blue. ⟦It is free⟧.\n  * ⟦包邮⟧。可以退货。", "* It is blue.\n  * 可以退货。"),
     ("- Basic: $5\n- ⟦Gold plan⟧\n  - $9 a month\n- Pro: $7", "- Basic: $5\n- Pro: $7"),
     ("You have three options:\n- Mail\n- ⟦Fax⟧\n- Phone", "You have two options:\n- Mail\n- Phone"),
     ("您有三种方式：\n1、邮寄\n2、⟦传真⟧\n3、电话", "您有两种方式：\n1、邮寄\n2、电话"),

@@ -2,16 +2,16 @@
 
 import re
 
-from dlos.text.markup import _THINK_TAG, without_decoration
+from dlos.text.markup import THINK_TAG, without_decoration
 from dlos.text.script import simplify
 from dlos.text.split import MAX_SENTENCE, sentences
 from dlos.text.values import read_values
 
 _OPENER = re.compile(
-    rf"(?!</){_THINK_TAG.pattern}|^[ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{{3,}}+(?=[^`\n]*\n)|~{{3,}}+(?=.*\n))",
+    rf"(?!</){THINK_TAG.pattern}|^[ \t>]*+(?:(?:[-*+]|\d+[.)]) +)?(?P<fence>`{{3,}}+(?=[^`\n]*\n)|~{{3,}}+(?=.*\n))",
     re.IGNORECASE | re.MULTILINE,
 )
-_THINK_END = re.compile(rf"(?=</){_THINK_TAG.pattern}", re.IGNORECASE)
+_THINK_END = re.compile(rf"(?=</){THINK_TAG.pattern}", re.IGNORECASE)
 _NEVER = re.compile("(?!)")
 _JSON_START = re.compile(r"""\s*(?:\{|\[\s*(?:["{\[]|[-.\w]+\s*,))""")
 _MAY_END = re.compile(r"[。！？]|[.!?]\S*+\s|\S[^\S\n]*+\n")

@@ -5,8 +5,9 @@ from dlos.proxy.checker import Checker
 from dlos.proxy.chunks import Held, choice_of, chunk_like, delta_of, silenced
 from dlos.proxy.cutter import Cutter, leading_closers
 from dlos.proxy.messages import Said, content_of
-from dlos.proxy.window import NARROW, WIDE, Window, only_after
+from dlos.proxy.window import NARROW, WIDE, Window, only_piece
 from dlos.proxy.wire import Json
+from dlos.text.markup import LIST_MARKER
 from dlos.trace import Trace
 
 
@@ -26,15 +27,15 @@ class Gate:
         self._released: list[str] = []
         self._read = 0  # how much of the upstream's text has been released, repaired or dropped
         self._changed = self._has_role = False
-        self._gap: str | None = None  # the space before a piece that was dropped
+        self._gap: str | None = None  # the space and list marker before a piece that was dropped
         self._last: Json = {}
         if checker.question.wants_json:
             self._cutter.hold()
 
     @property
     def ready(self) -> bool:
-        """Whether `advance` has something to check."""
-        return bool(self._complete) and not self.stopped
+        """Whether `advance` has something to check. Once the reply is whole, `conclude` checks it so."""
+        return bool(self._complete) and not (self.stopped or self.finished)
 
     def feed(self, chunk: Json) -> list[Json]:
         """Take a chunk that has only this choice. Returns what needs no check, such as reasoning."""
@@ -57,7 +58,7 @@ class Gate:
         """Check all the complete sentences that wait. Returns the chunks to send."""
         written = "".join(self._complete)
         self._complete = []
-        text = self._vetted(self._rejoined(whole_characters(written)))
+        text = self._vetted(self._rejoined(whole_characters(written)), self._read + len(written))
         if text is None:
             self.stopped = True
             return []
@@ -94,30 +95,46 @@ class Gate:
         self.traces.insert(0, self._checker.check_said(self._said))
         return self.traces[0]
 
-    def _vetted(self, piece: str) -> str | None:
-        """The piece or its repair, or None if the stream must end."""
+    def _vetted(self, piece: str, end: int) -> str | None:
+        """The piece or its repair, or None if the stream must end. It reaches to `end` in the upstream's text."""
         before = self._window.before(piece, NARROW)
-        trace = self._checker.check(before + piece, amend=only_after(len(before)))
+        trace = self._checker.check(before + piece, amend=only_piece(len(before)))
         # A sentence may rest on more than the last few, so a fault counts only if it stays one among many.
         if trace.verdict.decision != "PASS" and (wider := self._window.before(piece, WIDE)) != before:
             before = wider
-            trace = self._checker.check(before + piece, amend=only_after(len(before)))
-        if trace.verdict.decision == "PASS":
+            trace = self._checker.check(before + piece, amend=only_piece(len(before)))
+        if trace.verdict.decision == "PASS" or self._passes_with_sequel(before, piece, end):
             return piece
-        mended = self._checker.repair(trace, len(before) + leading_closers(piece), only_after(len(before)))
+        mended = self._checker.repair(trace, len(before) + leading_closers(piece), only_piece(len(before)))
         self.traces += mended.traces
         if mended.method == "fallback":
             return None
         text = mended.text[len(before) :].rstrip()
-        self._gap = None if text else piece[: len(piece) - len(piece.lstrip())]
+        self._gap = None if text else self._lead(piece)
         return text
 
+    def _passes_with_sequel(self, before: str, piece: str, end: int) -> bool:
+        """Whether a flagged piece passes together with the unfinished text that has come after it."""
+        if not (sequel := self._said.text[end : end + WIDE].rstrip()):
+            return False
+        own = only_piece(len(before), len(before + piece))
+        return self._checker.check(before + piece + sequel, amend=own).verdict.decision == "PASS"
+
+    def _lead(self, piece: str) -> str:
+        """The space before a piece's words, with its list marker if it starts a line."""
+        space = len(piece) - len(piece.lstrip())
+        line = piece.rfind("\n", 0, space) + 1
+        marker = LIST_MARKER.match(piece, line) if line or not any(self._released) else None
+        return piece[: marker.end() if marker else space]
+
     def _rejoined(self, piece: str) -> str:
-        """A piece that follows a dropped one takes its place, at the start of the reply or of a paragraph."""
+        """A piece that follows a dropped one takes its place, at the start of the reply, a paragraph or an item."""
         gap, self._gap = self._gap, None
-        if gap is None or (any(self._released) and piece.lstrip(" \r").startswith("\n")):
+        if gap is None:
             return piece
-        return gap + piece.lstrip()
+        if piece.strip() and not piece.lstrip(" \r").startswith("\n"):
+            return gap + piece.lstrip()
+        return piece if any(self._released) else piece.lstrip()
 
     def _refused(self, message: str) -> list[Json]:
         end = {**self._last, **chunk_like(self._last, {}, "content_filter")}

@@ -50,15 +50,20 @@ class Window:
         return "".join(self._sentences[at] for at in chosen).lstrip()
 
 
-def only_after(start: int) -> Amend:
-    """Judge only the new piece. Earlier sentences have passed, and may now lack what they rest on."""
-    return partial(_only_after, start)
+def only_piece(start: int, end: int | None = None) -> Amend:
+    """Judge only the new piece. Earlier sentences have passed, and may now lack what they rest on.
+
+    What follows its `end` is unfinished, and gets its own turn.
+    """
+    return partial(_only_piece, start, end)
 
 
-def _only_after(start: int, reading: Reading, reports: Reports) -> Reports:
-    new = reading.case.output[start:]
+def _only_piece(start: int, end: int | None, reading: Reading, reports: Reports) -> Reports:
+    new = reading.case.output[start:end]
 
     def concerns_new(candidate: Candidate) -> bool:
+        if end is not None and candidate.span.start >= end:
+            return False
         clashes = candidate.code == "self-contradiction" and any(other.text in new for other in candidate.evidence)
         return clashes or candidate.span.end > start or not candidate.span.end
 

@@ -13,7 +13,7 @@ from dlos.repair.draft import Draft
 from dlos.repair.drop import Dropper
 from dlos.repair.layout import Layout
 from dlos.repair.trim import trim_aside, trim_item, trim_modifier
-from dlos.text.markup import _JSON_FENCE, is_json
+from dlos.text.markup import BULLET, JSON_FENCE, is_json
 from dlos.text.reply import Reply, read_reply
 from dlos.types import Span
 
@@ -40,7 +40,7 @@ class Plan:
 
 def edit(reply: Reply, plan: Plan) -> str:
     """The edited text, or nothing if no word of it is left."""
-    fenced = _JSON_FENCE.fullmatch(reply.text)
+    fenced = JSON_FENCE.fullmatch(reply.text)
     start, end = fenced.span(1) if fenced else (0, len(reply.text))
     if not is_json(reply.text[start:end]):
         return _edit_prose(reply, plan)
@@ -49,6 +49,7 @@ def edit(reply: Reply, plan: Plan) -> str:
 
 
 def _edit_prose(reply: Reply, plan: Plan) -> str:
+    reply = _after_markers(reply)
     draft = Draft(reply, plan.fixed)
     for span, text in plan.changes:
         draft.cut(span.start, span.end, text)
@@ -69,6 +70,13 @@ def _edit_prose(reply: Reply, plan: Plan) -> str:
         _admit(layout, plan)
     layout.apply()
     return draft.finish()
+
+
+def _after_markers(reply: Reply) -> Reply:
+    """The reply with no list marker in a sentence. A marker belongs to its line, and stays while any of that does."""
+    bare = {s: Span(s.end - len(reply.prose[s.start : s.end].lstrip(f"{BULLET} ")), s.end) for s in reply.sentences}
+    claims = tuple(replace(claim, sentence=bare[claim.sentence]) for claim in reply.claims)
+    return replace(reply, sentences=tuple(bare.values()), claims=claims)
 
 
 def _hidden(layout: Layout) -> str:

@@ -12,11 +12,11 @@ from dlos.text.script import simplify
 BULLET = "•"
 
 _BLOCKS = MarkdownIt("commonmark").disable(["code", "html_block", "inline"])
-_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
-_JSON_FENCE = re.compile(r"\s*```json *\n(.*)\n *```\s*", re.DOTALL | re.IGNORECASE)
+THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
+JSON_FENCE = re.compile(r"\s*```json *\n(.*)\n *```\s*", re.DOTALL | re.IGNORECASE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],]')
 _JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.")
-_LIST_MARKER = re.compile(r"^[ >]*+(?:[-*+•·] +|\d{1,3}[.)] +|\d{1,2}[、)）]|\d{1,2}\.(?=[^\x00-\x7f]))", re.M)
+LIST_MARKER = re.compile(r"^[ >]*+(?:[-*+•·] +|\d{1,3}[.)] +|\d{1,2}[、)）]|\d{1,2}\.(?=[^\x00-\x7f]))", re.M)
 _DECORATION = re.compile(
     r"""^[ ]*+(?:\#{1,6}[ ]|>+)                     # heading, quotation
       | ^[ |:]*+[-=_*]{3}[-=_*|: ]*+$               # rule, or the line under a table's head
@@ -32,7 +32,7 @@ _DECORATION = re.compile(
 def prose(text: str) -> str:
     """The text in simplified script, with markup and closed code and `<think>` blocks as spaces."""
     text = _without_thinking(simplify(text))
-    fenced = _JSON_FENCE.fullmatch(text)
+    fenced = JSON_FENCE.fullmatch(text)
     start, end = fenced.span(1) if fenced else (0, len(text))
     if is_json(text[start:end]):
         return " " * start + _JSON_TOKEN.sub(_json_text, text[start:end]) + " " * (len(text) - end)
@@ -42,7 +42,7 @@ def prose(text: str) -> str:
 def without_decoration(text: str) -> str:
     """The text with emphasis and the like as spaces, and one kind of bullet for every list."""
     text = _DECORATION.sub(lambda match: _blank(match[0]), text)
-    return _LIST_MARKER.sub(lambda match: BULLET.ljust(len(match[0])), text)
+    return LIST_MARKER.sub(lambda match: BULLET.ljust(len(match[0])), text)
 
 
 def is_json(text: str) -> bool:
@@ -62,7 +62,7 @@ def _blank(text: str) -> str:
 
 def _without_thinking(text: str) -> str:
     parts, kept_to, opened = [], 0, None
-    for tag in _THINK_TAG.finditer(text):
+    for tag in THINK_TAG.finditer(text):
         if not tag[1] and opened is None:
             opened = tag.start()
         elif tag[1] and opened is not None:
