@@ -24,7 +24,7 @@ from dlos.case import parse_case
 from dlos.checks.base import Candidate, Report
 from dlos.errors import InputError
 from dlos.settings import Settings
-from dlos.store import NotFoundError, StoreError
+from dlos.store import NotFoundError, Requests, StoreError
 from dlos.store.tables import checks
 from dlos.types import Evidence, Failure, Span
 
@@ -95,7 +95,30 @@ def test_a_check_comes_back_whole_with_its_attempts(make_log, traces):
     assert [attempt.check_id for attempt in entry.attempts] == [early, ids[1]]
     with pytest.raises(NotFoundError):
         log.delete(check_id, "unknown")
-    assert log.delete(check_id) == 3 and log.list().items == []
+    assert log.delete(check_id) == 1 and list(log.entries()) == []
+
+
+def test_attempts_are_no_replies(make_log, traces):
+    log, check_id = make_log(review_sample=1), new_check_id()
+    _, attempt, _ = log.record_many([traces[1], traces[2], traces[0]], check_id=check_id, parent_id=check_id)
+    for found in (log.list().items, log.queue().items, log.samples()):
+        assert [one.check_id for one in found] == [check_id]
+    total = log.overview().total
+    assert (total.checks, total.waiting, total.decisions["PASS"], total.codes["miscalculation"]) == (1, 1, 0, 0)
+    with pytest.raises(InputError, match=f"attempt.*{check_id}"):
+        log.feedback(attempt, "PASS")
+    assert len(list(log.entries())) == 3
+
+
+def test_prune_takes_later_attempts_and_expired_requests(log, traces):
+    old, requests = log.record(traces[1]), Requests(log.database)
+    backdate(log, {old: START, log.record(traces[0], parent_id="never logged"): START})
+    log.record(traces[0], parent_id=old)
+    requests.keep("stale", '"forget me"', -1)
+    requests.keep("fresh", '"keep me"', 900)
+    assert log.prune(START + timedelta(days=1)) == 1
+    assert (list(log.entries()), requests.delete_expired(), requests.recall("fresh")) == ([], 0, '"keep me"')
+    assert not log.database.file or b"forget me" not in on_disk(log)
 
 
 def test_a_batch_is_stored_whole_or_not_at_all(log, traces):

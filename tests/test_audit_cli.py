@@ -61,9 +61,12 @@ def test_list_and_show(ids, dlos):
     page = json.loads(dlos("audit", "list", "--json", "--limit", "1", "--code", "refuted", "--since", "1h").out)
     assert [item["check_id"] for item in page["items"]] == [ids[2]]
     rest = dlos("audit", "list", "--cursor", page["next"]).out
-    assert ids[0] in rest and ids[2] not in rest and "你好！[bold]" in rest and "\x1b" not in rest
+    assert ids[0] in rest and ids[1] not in rest and ids[2] not in rest
     shown = dlos("audit", "show", ids[0]).out
-    assert all(part in shown for part in ("$20", "费用已调整", "Repair attempt 1", "😀")) and "\x1b" not in shown
+    assert (
+        all(part in shown for part in ("$20", "费用已调整", "Repair attempt 1", "你好！[bold]", "😀"))
+        and "\x1b" not in shown
+    )
     assert "not stored" in dlos("audit", "show", ids[2]).out
     assert "No such checks" in dlos("audit", "list", "--until", "2020-01-01").out
 
@@ -85,12 +88,12 @@ def test_replay_uses_todays_policy_and_records_nothing(ids, dlos):
     same = json.loads(dlos("audit", "replay", ids[0], "--json").out)
     assert not same["changed"] and same["now"]["findings"] == same["logged"]["findings"]
     assert "Now     PASS" in dlos("audit", "replay", ids[0], "-s", "severity.refuted=PASS", status=1).out
-    assert "Would delete 3 checks" in dlos("audit", "prune", "--older-than", "0s", "--dry-run").out
+    assert "Would delete 2 checks" in dlos("audit", "prune", "--older-than", "0s", "--dry-run").out
 
 
 def test_delete_and_prune(ids, dlos):
     assert "Deleted 0 checks" in dlos("audit", "prune", "--older-than", "1d").out
-    assert "Deleted 2 checks" in dlos("audit", "delete", ids[0]).out
+    assert "Deleted 1 check." in dlos("audit", "delete", ids[0]).out
     assert "Deleted 1 check." in dlos("audit", "prune", "--older-than", "0s").out
 
 

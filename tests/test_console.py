@@ -198,8 +198,10 @@ def test_an_edit_offers_another_check_and_a_repair_joins_the_conversation(visit,
     page.get_by_role("textbox", name="Assistant").fill("That is 3 × $12.50 = $39.50 in total.")
     press(page, "Check again")
     expect(page.locator("mark")).to_have_text("$39.50")
+    (checked,) = server.service.audit.list(limit=1).items
     press(page, "Repair")
     expect(page.locator(".repair .text")).to_have_text("That is 3 × $12.50 = $37.50 in total.")
+    assert server.service.audit.list(limit=1).items == [checked] and server.service.audit.get(checked.check_id).attempts
     press(page, "Use this reply")
     expect(page.locator(".banner strong")).to_have_text("PASS")
     expect(page.get_by_role("button", name="Check again")).to_have_count(0)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = ["README.md", "README.zh-CN.md", "docs/verdicts.md", "docs/settings.md", "docs/commands.md"]
 LAYERS = [
     {"errors", "types", "cores"},
-    {"case", "rows"},
+    {"case", "rows", "transport"},
     {"labelled", "settings"},
     {"text"},
     {"record"},

@@ -8,12 +8,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from chat import assistant, call
+from chat import assistant, call, user
+from postgres import database_url
 from proxying import FAILED_REFUND, NO_DELETING, PHANTOM, SHOP, SORRY
 from serving import serve, serving, wait_until
+from sqlalchemy import select
 from upstream import Scripted, chunk, completion, ending
 
 from dlos.proxy import memory
+from dlos.store import tables
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("LITELLM_PYTHON")
@@ -27,8 +30,13 @@ def hook(server, kind, call_id="c1", **fields):
     return response.json()
 
 
-def test_a_response_finds_its_conversation_on_another_replica_for_a_while(serve, monkeypatch):
-    first, second = serve(), serve()
+def kept(server):
+    with server.service.audit.database.read() as connection:
+        return connection.scalars(select(tables.requests.c.request)).all()
+
+
+def test_a_response_finds_its_conversation_on_another_replica_for_a_while(serve, database_url, monkeypatch):
+    first, second = serve(database_url=database_url), serve(database_url=database_url)
     assert hook(first, "request", structured_messages=SHOP) == {"action": "NONE"}
     assert hook(second, "response", texts=[RIGHT])["action"] == "NONE"
     answer = hook(second, "response", texts=["Hello!", WRONG])
@@ -56,11 +64,23 @@ def test_without_its_conversation_a_reply_is_judged_as_far_as_it_can_be(serve):
     assert hook(serve(on_error="PASS"), "response", texts=[RIGHT])["action"] == "NONE"
 
 
-def test_no_text_is_stored_if_the_log_keeps_none(serve, tmp_path):
-    server = serve(audit_text=False)
+def test_no_text_is_stored_if_the_log_keeps_none(serve, database_url, tmp_path):
+    server = serve(audit_text=False, database_url=database_url)
     hook(server, "request", structured_messages=SHOP)
     assert hook(server, "response", texts=[WRONG])["texts"] == [RIGHT]
-    assert not any(b"shipping" in file.read_bytes() for file in tmp_path.glob("dlos.db*"))
+    assert not kept(server) and not any(b"shipping" in file.read_bytes() for file in tmp_path.rglob("dlos.db*"))
+
+
+def test_an_idle_server_deletes_expired_conversations(serve, database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "SWEEP_SECONDS", 0.05)
+    server = serve(database_url=database_url)
+    hook(server, "request", "fresh", structured_messages=[user("好\0")])
+    monkeypatch.setattr(memory, "KEPT_SECONDS", -1)
+    hook(server, "request", "stale", structured_messages=SHOP)
+    (left,) = wait_until(lambda: len(rows := kept(server)) == 1 and rows)
+    assert json.loads(left)[0][0]["content"] == "好\0"
+    server.service.audit.database.erase_deleted_if_idle()  # polling may have kept the sweep from it
+    assert not any(b"shipping" in file.read_bytes() for file in tmp_path.rglob("dlos.db*"))
 
 
 def test_bad_input_is_named(serve):

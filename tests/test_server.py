@@ -179,6 +179,26 @@ def test_a_repair_logs_its_attempts_under_the_first_check(shared):
     assert shared.client.post("/v1/repair", json=HELLO).json()["method"] == "unchanged"
 
 
+@pytest.mark.parametrize("audit_text", [True, False])
+def test_a_repair_joins_an_earlier_check_and_the_reply_counts_once(serve, audit_text):
+    client, case = serve(review_sample=1, audit_text=audit_text).client, {"output": "3 × $4 = $15."}
+    earlier = {"check_id": client.post("/v1/check", json=case).json()["check_id"]}
+    repair = client.post("/v1/repair", json=case, params=earlier).json()
+    assert (repair["check_id"], repair["text"]) == (earlier["check_id"], "3 × $4 = $12.")
+    (attempt,) = client.get(f"/v1/checks/{earlier['check_id']}").json()["attempts"]
+    assert [attempt["check_id"]] == [one["check_id"] for one in repair["attempts"]]
+    assert [len(client.get(route).json()["items"]) for route in ("/v1/checks", "/v1/review")] == [1, 1]
+    assert "not the check of this case" in refusal(client.post("/v1/repair", json=HELLO, params=earlier), 400)
+    assert "no check" in refusal(client.post("/v1/repair?check_id=nope", json=case), 404)
+
+    lenient = serve(severity={"miscalculation": "PASS"}).client
+    assert lenient.post("/v1/repair", json=case, params=earlier).json()["method"] == "unchanged"
+    assert len(client.get(f"/v1/checks/{earlier['check_id']}").json()["attempts"]) == 2
+    client.post("/v1/repair", json=case)
+    assert client.get("/v1/overview").json()["total"]["checks"] == 2
+    assert 'decision="PASS"' not in client.get("/metrics").text
+
+
 def test_review_from_queue_to_overview_and_metrics(serve):
     client = serve(review_sample=0).client
     hello, wrong, other = (client.post("/v1/check", json=case).json() for case in (HELLO, WRONG, WRONG_ZH))
@@ -309,18 +329,6 @@ def test_with_a_key_every_route_but_health_needs_it(serve):
     for headers in ({"authorization": f"bearer {KEY}"}, {"x-api-key": KEY, "host": "dlos.example"}):
         assert client.post("/v1/check", json=HELLO, headers=headers).status_code == 200
     assert [client.get(path).status_code for path in ("/", "/docs", "/healthz")] == [200] * 3
-
-
-@pytest.mark.parametrize(
-    ("headers", "holding_key"),
-    [
-        ({"authorization": f"Bearer {KEY}"}, {"authorization"}),
-        ({"authorization": "Bearer upstreams", "x-api-key": KEY}, {"x-api-key"}),
-        ({"authorization": KEY, "x-api-key": KEY}, {"authorization", "x-api-key"}),
-    ],
-)
-def test_the_proxy_learns_which_headers_hold_the_key(headers, holding_key):
-    assert authorize(load_settings(api_key=KEY), "/v1/models", Headers(headers)) == holding_key
 
 
 @pytest.mark.parametrize("key", ["", "  ", "密钥-secret", "secret\nsecret"])

@@ -43,7 +43,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
 def test_a_newer_schema_is_refused(database, database_url):  # noqa: F811
     with database.write() as connection:
         connection.execute(text(f"UPDATE dlos_schema SET version_num = '{tables.REVISION + 1}'"))
-    with pytest.raises(StoreError, match=r"newer .* upgrade DLOS"):
+    with pytest.raises(StoreError, match=r"has format .* upgrade DLOS"):
         connect(database_url)
 
 

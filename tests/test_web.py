@@ -19,9 +19,9 @@ from services import ask, make, page, serve
 from dlos.errors import ConfigError
 from dlos.settings import load_settings
 from dlos.sources.graph import LocalGraph, SparqlEndpoint, Wikidata
-from dlos.sources.http import MAX_BODY
 from dlos.sources.web import Searxng, SerpApi, Wikipedia
 from dlos.sources.web.search import plain_words
+from dlos.transport import MAX_BODY
 
 KEY = "s3cret+key/42"
 CLAIM = "Beijing has a population of over 100 million."

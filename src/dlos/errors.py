@@ -38,3 +38,14 @@ def describe(error: "ValidationError") -> str:
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
     cause = first["msg"].removeprefix("Value error, ")
     return f"{path.lstrip('.')}: {cause}" if path else cause
+
+
+def missing_extra(what: str, extra: str) -> ConfigError:
+    """The error for a feature whose packages are not installed."""
+    return ConfigError(f"{what} needs the {extra!r} extra: install it, as in pip install '.[{extra}]'")
+
+
+def unknown_format(what: str, found: object, known: int) -> str:
+    """Say that something stored has a format that this code cannot read."""
+    advice = ": upgrade DLOS" if str(found).isdecimal() and int(str(found)) > known else ""
+    return f"{what} has format {found}, and this DLOS reads format {known}{advice}"

@@ -15,7 +15,7 @@ from dlos.types import DECISIONS, Decision, Verdict
 FIGURES = ("accuracy", "balanced_accuracy", "f1", "span_f1", "false_alarms", "false_blocks", "missed_blocks")
 LOWER_IS_BETTER = ("false_alarms", "false_blocks", "missed_blocks")
 
-_Z = 1.96
+Z_95 = 1.96
 _RESAMPLES = 2000
 
 
@@ -62,12 +62,12 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     right = sum(count([decision], [decision]) for decision in DECISIONS) + count(["FLAG"], flags)
     cells = [count(faults, flags), count(faults, ["PASS"]), count(["PASS"], flags), count(["PASS"], ["PASS"])]
     figures = {
-        "accuracy": _share(right, len(outcomes)),
+        "accuracy": share_of(right, len(outcomes)),
         **_two_way(cells),
         "span_f1": _span_f1(outcomes),
-        "false_alarms": _share(cells[2], count(["PASS"])),
-        "false_blocks": _share(count(["PASS"], ["BLOCK"]), count(["PASS"])),
-        "missed_blocks": _share(count(["BLOCK"], ["PASS"]), count(["BLOCK"])),
+        "false_alarms": share_of(cells[2], count(["PASS"])),
+        "false_blocks": share_of(count(["PASS"], ["BLOCK"]), count(["PASS"])),
+        "missed_blocks": share_of(count(["BLOCK"], ["PASS"]), count(["BLOCK"])),
     }
     times = [outcome.ms for outcome in outcomes] or [0.0]
     return {
@@ -93,12 +93,12 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     return {"all": summarise(outcomes), "files": split("file"), "languages": split("language")}
 
 
-def _share(hits: int, total: int) -> Figure | None:
-    """With Wilson's interval."""
+def share_of(hits: int, total: int) -> Figure | None:
+    """A share with Wilson's interval, or None if there is nothing to count."""
     if not total:
         return None
-    centre = (hits + _Z**2 / 2) / (total + _Z**2)
-    half = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
+    centre = (hits + Z_95**2 / 2) / (total + Z_95**2)
+    half = Z_95 * math.sqrt(hits * (total - hits) / total + Z_95**2 / 4) / (total + Z_95**2)
     return _figure(hits / total, max(0, centre - half), min(1, centre + half))
 
 

@@ -20,6 +20,7 @@ from dlos.checks.registry import load_checks
 from dlos.checks.unread import unread
 from dlos.errors import ConfigError, InputError
 from dlos.evidence.dossier import read_case
+from dlos.models.engine import Engine
 from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
 from dlos.policy import Policy
@@ -85,6 +86,16 @@ class Guard:
         """The policy that the next check would use."""
         return (self._following.get() if self._following else self._unlearned).policy
 
+    @property
+    def verifier(self) -> Verifier:
+        """The model, as checks see it. The first use loads it."""
+        return self._model()[0]
+
+    @property
+    def engine(self) -> Engine:
+        """What runs the model, and shares out the cores."""
+        return self.verifier.engine
+
     def refresh_policy(self) -> None:
         """Take up the database's active policy now, instead of within two seconds."""
         if self._following:
@@ -94,7 +105,7 @@ class Guard:
         """Download, build and load the model now instead of at the first check. Returns its version."""
         for check in self.checks:
             check.prepare()
-        return self._verifier()[1]
+        return self._model()[1]
 
     def check(
         self,
@@ -173,7 +184,7 @@ class Guard:
 
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Map `work` over the items on all cores, in order, holding only a few at a time."""
-        engine = self._verifier()[0].engine
+        engine = self.engine
         running: deque[Future[Result]] = deque()
         with engine.busy(), ThreadPoolExecutor(engine.cores, "dlos-batch") as pool:
             for item in items:
@@ -189,7 +200,7 @@ class Guard:
 
     def trace(self, case: Case) -> Trace:
         """Check a parsed case, and keep what led to the verdict."""
-        self._verifier()  # loading the model is not the case's time
+        self._model()  # loading the model is not the case's time
         started = time.perf_counter()
         reading = self.read(case)
         reports = combine(self.examine(reading))
@@ -198,7 +209,7 @@ class Guard:
 
     def read(self, case: Case) -> Reading:
         """The first step of a check: read the reply and its context."""
-        return Reading(case, read_case(case, self.settings.limits), self._verifier()[0])
+        return Reading(case, read_case(case, self.settings.limits), self.verifier)
 
     def examine(self, reading: Reading) -> dict[str, Report]:
         """The second step: run the checks side by side. Returns each one's report by its name."""
@@ -228,7 +239,7 @@ class Guard:
             claims=claims,
             state={name: value for report in reports.values() for name, value in report.state.items()},
             errors=errors,
-            versions=Versions(policy.version, self._verifier()[1]),
+            versions=Versions(policy.version, self._model()[1]),
             ms=0.0,
         )
 
@@ -238,7 +249,7 @@ class Guard:
             return self._unlearned
         return self._pinned.get(reading) or self._pinned.setdefault(reading, self._following.get())
 
-    def _verifier(self) -> tuple[Verifier, str]:
+    def _model(self) -> tuple[Verifier, str]:
         with self._lock:
             self._loaded = self._loaded or load_verifier(self.settings)
             return self._loaded

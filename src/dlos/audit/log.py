@@ -9,18 +9,18 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, cast
 
-from sqlalchemy import Row, Select, select
+from sqlalchemy import Delete, Row, Select, select
 
 from dlos.audit import rows, tally
 from dlos.audit.ids import key, new_check_id
-from dlos.audit.queries import NEWEST, OLDEST, QUEUE, Order, conditions
+from dlos.audit.queries import NEWEST, OLDEST, OLDEST_WITH_ATTEMPTS, QUEUE, Order, conditions
 from dlos.audit.records import Entry, Feedback, Filter, Overview, Page
 from dlos.audit.samples import Sample
 from dlos.case import whole_characters
 from dlos.errors import InputError, unknown
 from dlos.policy import Policy
 from dlos.settings import Settings
-from dlos.store import Database, NotFoundError
+from dlos.store import Database, NotFoundError, Requests
 from dlos.store.tables import checks, contents
 from dlos.types import DECISIONS, Decision
 
@@ -60,7 +60,7 @@ class AuditLog:
 
         `interface` names what served it, such as `api` or `proxy`. Pass a `check_id` from `new_check_id()` if it is
         needed before the verdict. Each attempt to repair a reply names the check of the original as `parent_id`,
-        which may be recorded later.
+        which may be recorded later. An attempt is shown with that check, and is not listed, counted or learned from.
         """
         return self.record_many([trace], interface=interface, check_id=check_id, parent_id=parent_id)[0]
 
@@ -81,13 +81,14 @@ class AuditLog:
         heads, bodies = [], []
         for at, trace in enumerate(traces):
             own = key(check_id) if check_id and not at else new_check_id()
+            parent = None if parent_id == own else parent_id or None
             heads.append(
                 {
                     "check_id": own,
                     "created_at": now + timedelta(microseconds=at),
-                    "parent_id": None if parent_id == own else parent_id,
+                    "parent_id": parent,
                     "interface": key(interface),
-                    **rows.check_row(trace, policy, self.settings.review_sample),
+                    **rows.check_row(trace, policy, self.settings.review_sample, attempt=bool(parent)),
                 }
             )
             body = rows.contents_row(trace, self.settings.audit_text)
@@ -127,9 +128,10 @@ class AuditLog:
         if note and len(note) > MAX_NOTE_CHARS:
             raise InputError(f"the note has {len(note):,} characters; the limit is {MAX_NOTE_CHARS:,}")
         with self.database.write() as connection:
-            row = connection.execute(select(contents.c.preview).where(contents.c.check_id == key(check_id))).first()
-            if not row:
+            if not (row := connection.execute(_SUMMARIES.where(checks.c.check_id == key(check_id))).first()):
                 raise _missing(check_id)
+            if row.parent_id:
+                raise InputError(f"{row.check_id} is a repair attempt: give feedback on its check, {row.parent_id}")
             note = whole_characters(note) if note and row.preview is not None else None
             given = Feedback(expected=label, note=note, at=datetime.now(UTC))
             relabelled = checks.c.tally.bitwise_and(~tally.EXPECTED.mask) + tally.EXPECTED.put(tally.number(label))
@@ -157,31 +159,35 @@ class AuditLog:
 
     def entries(self, where: Filter = EVERYTHING) -> Iterator[Entry]:
         """Stream whole checks, oldest first. Repair attempts come as entries of their own."""
-        return map(rows.entry, self._stream(_ENTRIES, OLDEST, where, 50))
+        return map(rows.entry, self._stream(_ENTRIES, OLDEST_WITH_ATTEMPTS, where, 50))
 
     def delete(self, *check_ids: str) -> int:
-        """Delete checks with their repair attempts, or nothing if an id is unknown. Returns how many went."""
-        count = 0
+        """Delete checks with their repair attempts, or nothing if an id is unknown. Returns how many were named."""
         with self.database.write() as connection:
             for check_id in check_ids:
                 if not connection.scalar(select(checks.c.check_id).where(checks.c.check_id == key(check_id))):
                     raise _missing(check_id)
-            for own in map(key, check_ids):
-                either = (checks.c.check_id == own) | (checks.c.parent_id == own)
-                count += connection.execute(checks.delete().where(either)).rowcount
+            for check_id in check_ids:
+                connection.execute(_deletion([key(check_id)]))
         self.database.erase_deleted()
-        return count
+        return len(set(check_ids))
 
     def prune(self, before: datetime) -> int:
-        """Delete the checks made before a time, a few at a time so that a server can go on. Returns how many went."""
-        old = select(checks.c.check_id).where(*conditions(Filter(until=before))).order_by(checks.c.created_at)
-        count, gone = 0, 1
-        while gone:
+        """Delete the checks made before a time, a few at a time so that a server can go on. Returns how many went.
+
+        Their repair attempts go too, uncounted, and so do the proxy's expired requests.
+        """
+        old = select(checks.c.check_id, checks.c.parent_id).where(*conditions(Filter(until=before), attempts=True))
+        count = 0
+        while True:
             started = time.monotonic()
             with self.database.write() as connection:
-                gone = connection.execute(checks.delete().where(checks.c.check_id.in_(old.limit(500)))).rowcount
-            count += gone
+                if not (found := connection.execute(old.order_by(checks.c.created_at).limit(400)).all()):
+                    break
+                connection.execute(_deletion([row.check_id for row in found]))
+            count += sum(not row.parent_id for row in found)
             time.sleep(time.monotonic() - started)  # SQLite's other writers poll for the lock, so leave them gaps
+        Requests(self.database).delete_expired()
         self.database.erase_deleted()
         return count
 
@@ -204,6 +210,10 @@ class AuditLog:
             if len(found) < size:
                 return
             after = order.place(found)
+
+
+def _deletion(ids: list[str]) -> Delete:
+    return checks.delete().where(checks.c.check_id.in_(ids) | checks.c.parent_id.in_(ids))
 
 
 def _missing(check_id: str) -> NotFoundError:

@@ -20,12 +20,15 @@ Place = tuple[Any, str]
 """Where a row stands in an order: its value in the order's column, and its id."""
 
 
-def conditions(where: Filter) -> list[ColumnElement[bool]]:
+def conditions(where: Filter, *, attempts: bool = False) -> list[ColumnElement[bool]]:
+    """What a check must meet. Repair attempts are no replies, so they are left out unless they are asked for."""
     found = [
         checks.c[name] == key(value)
         for name in ("conversation_id", "policy", "interface")
         if (value := getattr(where, name)) is not None
     ]
+    if not attempts:
+        found.append(_masked(tally.ATTEMPT) == 0)
     if where.decision:
         found.append(_masked(tally.DECISION) == tally.DECISION.put(tally.number(where.decision)))
     if where.code:
@@ -50,6 +53,7 @@ class Order:
     column: Column[Any]
     places: TypeAdapter[Place]
     descending: bool = False
+    attempts: bool = False
 
     def page(self, query: Select[Any], where: Filter, after: Place | None, limit: int) -> Select[Any]:
         """The query, for the first `limit` checks that follow a place."""
@@ -63,7 +67,7 @@ class Order:
             place = tuple_(literal(after[0], self.column.type), literal(key(after[1])))
             ids = ids.where(tuple_(*keys) < place if self.descending else tuple_(*keys) > place)
         # SQLite seeks to the first bound that it meets, which must be the place and not the filter's time.
-        ids = ids.where(*conditions(where))
+        ids = ids.where(*conditions(where, attempts=self.attempts))
         return query.where(checks.c.check_id.in_(ids)).order_by(*ordering)
 
     def place(self, rows: Sequence[Row[Any]]) -> Place:
@@ -82,4 +86,5 @@ class Order:
 
 OLDEST = Order(checks.c.created_at, TypeAdapter(tuple[Time, str]))
 NEWEST = Order(checks.c.created_at, OLDEST.places, descending=True)
+OLDEST_WITH_ATTEMPTS = Order(checks.c.created_at, OLDEST.places, attempts=True)
 QUEUE = Order(checks.c.queued, TypeAdapter(tuple[float, str]))

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 _PREVIEW_CHARS = 200
 
 
-def check_row(trace: "Trace", policy: Policy, review_sample: float) -> dict[str, Any]:
-    """The columns of `checks` that the trace settles. Draws whether a pass is offered for review."""
+def check_row(trace: "Trace", policy: Policy, review_sample: float, attempt: bool = False) -> dict[str, Any]:
+    """The columns of `checks` that the trace settles. Draws whether a pass is offered for review; no attempt is."""
     verdict = trace.verdict
-    chance = review_sample if verdict.decision == "PASS" else 1.0
+    chance = 0.0 if attempt else review_sample if verdict.decision == "PASS" else 1.0
     offered = random.random() < chance
     # The candidate furthest above its cut-off, or least below it, settles whether the reply is flagged.
-    margin = abs(max((float(c.confidence) - policy._cutoff(c) for _, c in trace.candidates), default=1.0))
+    margin = abs(max((float(c.confidence) - policy.cutoff(c) for _, c in trace.candidates), default=1.0))
     codes = [finding.code for finding in verdict.findings]
     return {
         "conversation_id": conversation_of(trace.case),
@@ -35,7 +35,9 @@ def check_row(trace: "Trace", policy: Policy, review_sample: float) -> dict[str,
         "hri": verdict.hri,
         "policy": key(verdict.versions.policy),
         "model": key(verdict.versions.model),
-        "tally": tally.pack(verdict.decision, codes, verdict.ms, offered=offered, failed=bool(verdict.errors)),
+        "tally": tally.pack(
+            verdict.decision, codes, verdict.ms, offered=offered, failed=bool(verdict.errors), attempt=attempt
+        ),
         "offer_chance": chance,
         "margin": margin,
         "queued": margin if offered else None,

@@ -65,12 +65,10 @@ class Grounds:
 
 @dataclass(slots=True)
 class Sample:
-    """A logged check, for learning."""
+    """The logged check of a reply, for learning."""
 
     check_id: str
     created_at: datetime
-    parent_id: str | None
-    """Set for a repair attempt, which repeats its parent's conversation turn."""
     conversation_id: str
     decision: Decision
     hri: float

@@ -34,6 +34,8 @@ EXPECTED = Bits(2, 2)
 OFFERED = Bits(4, 1)
 FAILED = Bits(5, 1)
 CODE = {code: Bits(6 + at, 1) for at, code in enumerate(CODES)}
+ATTEMPT = Bits(21, 1)
+"""Set if the check has a `parent_id`."""
 TENTHS_OF_MS = Bits(22, 40)
 
 
@@ -42,6 +44,8 @@ def number(decision: Decision) -> int:
     return DECISIONS.index(decision) + 1
 
 
-def pack(decision: Decision, codes: Iterable[Code], ms: float, *, offered: bool, failed: bool) -> int:
-    fields = DECISION.put(number(decision)) | OFFERED.put(offered) | FAILED.put(failed)
+def pack(
+    decision: Decision, codes: Iterable[Code], ms: float, *, offered: bool, failed: bool, attempt: bool = False
+) -> int:
+    fields = DECISION.put(number(decision)) | OFFERED.put(offered) | FAILED.put(failed) | ATTEMPT.put(attempt)
     return fields | sum({CODE[code].mask for code in codes}) | TENTHS_OF_MS.put(round(ms * 10))

@@ -1,28 +1,18 @@
 """`dlos audit`: read, export, delete and replay logged checks."""
 
-import os
-import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import Annotated
 
 import typer
 
-from dlos.cli.common import BAD_INPUT, FLAGGED, Config, Json, Set, complain, make_settings, print_json
-from dlos.errors import InputError, describe
-
-if TYPE_CHECKING:
-    from dlos.audit import AuditLog, Filter
+from dlos.cli.common import BAD_INPUT, FLAGGED, Config, Json, Set, complain, print_json
+from dlos.cli.logged import TIMES, Since, make_filter, open_log, open_output, parse_time
+from dlos.errors import InputError
 
 app = typer.Typer(help="Read, export, delete and replay logged checks.", no_args_is_help=True)
-
-_AGE = re.compile(r"(\d+(?:\.\d+)?) *([smhdw])", re.IGNORECASE)
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_TIMES = "an age such as 90m, 12h, 30d or 8w, or a date and time such as 2026-05-01 or 2026-05-01T08:00+08:00"
 
 
 class Format(StrEnum):
@@ -36,7 +26,6 @@ Decision = Annotated[str | None, typer.Option(help="Only PASS, REWRITE or BLOCK.
 Code = Annotated[str | None, typer.Option(help="Only checks with a finding of this code.")]
 Reviewed = Annotated[bool | None, typer.Option("--reviewed/--unreviewed", help="Only checks with or without feedback.")]
 Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Only this conversation.")]
-Since = Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time on: {_TIMES}.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")]
 Policy = Annotated[str | None, typer.Option(metavar="VERSION", help="Only verdicts of this policy.")]
 
@@ -60,8 +49,8 @@ def list_checks(
     """List checks, newest first."""
     from dlos.cli.audit_show import show_page
 
-    where = _filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
-    log = _open(config, settings)
+    where = make_filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
+    log = open_log(config, settings)
     page = (log.queue if queue else log.list)(where, limit=limit, cursor=cursor)
     if as_json:
         print_json(page.model_dump(mode="json"))
@@ -74,7 +63,7 @@ def show(check_id: CheckId, as_json: Json = False, config: Config = None, settin
     """Show one check and its repair attempts. With --json, its context too."""
     from dlos.cli.audit_show import show_entry
 
-    entry = _open(config, settings).get(check_id)
+    entry = open_log(config, settings).get(check_id)
     if as_json:
         print_json(entry.model_dump(mode="json"))
     else:
@@ -108,11 +97,11 @@ def export(
     form = form or (Format.csv if out and out.suffix.lower() == ".csv" else Format.jsonl)
     if form is Format.cases and reviewed is None:
         reviewed = True
-    where = _filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
-    log = _open(config, settings)
+    where = make_filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
+    log = open_log(config, settings)
     if out and log.database.file and out.resolve() == log.database.file.resolve():
         raise InputError(f"{out} is the database itself")
-    with _output(out) as file:
+    with open_output(out) as file:
         count = WRITERS[form](log.entries(where), file)
     print(f"Exported {_checks(count)}.", file=sys.stderr)
     if form is Format.cases and (left_out := log.overview(where).total.reviewed - count) > 0:
@@ -124,12 +113,12 @@ def delete(
     check_ids: Annotated[list[str], typer.Argument(metavar="CHECK_ID...")], config: Config = None, settings: Set = None
 ) -> None:
     """Delete checks for good, with their feedback and repair attempts."""
-    print(f"Deleted {_checks(_open(config, settings).delete(*check_ids))}.")
+    print(f"Deleted {_checks(open_log(config, settings).delete(*check_ids))}.")
 
 
 @app.command()
 def prune(
-    older_than: Annotated[str, typer.Option(metavar="TIME", help=f"Delete what is older than {_TIMES}.")],
+    older_than: Annotated[str, typer.Option(metavar="TIME", help=f"Delete what is older than {TIMES}.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count them.")] = False,
     config: Config = None,
     settings: Set = None,
@@ -137,10 +126,10 @@ def prune(
     """Delete old checks for good, with their feedback."""
     from dlos.audit import Filter
 
-    before = _time(older_than)
+    before = parse_time(older_than)
     if before > datetime.now(UTC):
         raise InputError(f"{older_than} is in the future; to delete every check, use --older-than 0s")
-    log = _open(config, settings)
+    log = open_log(config, settings)
     if dry_run:
         print(f"Would delete {_checks(log.overview(Filter(until=before)).total.checks)}.")
     else:
@@ -154,7 +143,7 @@ def replay(check_id: CheckId, as_json: Json = False, config: Config = None, sett
     from dlos.cli.audit_show import show_replay
     from dlos.guard import Guard
 
-    log = _open(config, settings)
+    log = open_log(config, settings)
     entry = log.get(check_id)
     verdict = replay(entry, Guard(log.settings))
     changed = verdict.decision != entry.decision
@@ -163,48 +152,6 @@ def replay(check_id: CheckId, as_json: Json = False, config: Config = None, sett
     else:
         show_replay(entry, verdict)
     raise typer.Exit(BAD_INPUT if verdict.errors else FLAGGED if changed else 0)
-
-
-def _open(config: Path | None, pairs: list[str] | None) -> "AuditLog":
-    from dlos.audit import AuditLog
-    from dlos.store import with_database
-
-    return AuditLog(with_database(make_settings(config, pairs)))
-
-
-def _filter(since: str | None, until: str | None, conversation: str | None, **others: Any) -> "Filter":
-    from pydantic import ValidationError
-
-    from dlos.audit import Filter
-
-    times = {name: _time(text) for name, text in (("since", since), ("until", until)) if text is not None}
-    try:
-        return Filter.model_validate({"conversation_id": conversation, **times, **others})
-    except ValidationError as error:
-        raise InputError(describe(error)) from None
-
-
-def _time(text: str) -> datetime:
-    try:
-        if age := _AGE.fullmatch(text.strip()):
-            return datetime.now(UTC) - timedelta(**{_UNITS[age[2].lower()]: float(age[1])})
-        moment = datetime.fromisoformat(text.strip())
-        return moment.replace(tzinfo=moment.tzinfo or UTC)
-    except (ValueError, OverflowError):
-        raise InputError(f"{text!r} is not a time: expected {_TIMES}") from None
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    """A new file is its owner's alone, like the log."""
-    if path is None:
-        yield sys.stdout
-        return
-    try:
-        with open(path, "w", encoding="utf-8", newline="", opener=lambda name, how: os.open(name, how, 0o600)) as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _checks(count: int) -> str:

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.text import Text
 
 from dlos.audit import Entry, Page
-from dlos.cli.show import _COLOURS, _plain, show_verdict
+from dlos.cli.show import COLOURS, plain, show_verdict
 from dlos.types import Verdict
 
 
@@ -13,15 +13,15 @@ def show_page(page: Page, database: str) -> None:
     """Two lines a check, so that no id is cut on a narrow screen."""
     console = Console(highlight=False)
     for item in page.items:
-        decision = (f"{item.decision:7}", f"bold {_COLOURS[item.decision]}")
+        decision = (f"{item.decision:7}", f"bold {COLOURS[item.decision]}")
         label = f"  expected {item.feedback.expected}" if item.feedback else ""
         heading = f"{item.check_id}  {item.created_at:%Y-%m-%d %H:%M:%S}Z  "
         console.print(Text.assemble(heading, decision, f" {item.hri:.2f}{label}"), soft_wrap=True)
         codes = "".join(f"{code}  " for code in item.codes)
-        reply = _plain(" ".join((item.preview or "").split()))
+        reply = plain(" ".join((item.preview or "").split()))
         console.print(Text.assemble("  ", (codes, "cyan"), reply), no_wrap=True, overflow="ellipsis")
     if not page.items:
-        console.print(_plain(f"No such checks in {database}."), soft_wrap=True)
+        console.print(plain(f"No such checks in {database}."), soft_wrap=True)
     if page.next:
         console.print(Text(f"For more, add --cursor {page.next}", "dim"), soft_wrap=True)
 
@@ -42,7 +42,7 @@ def show_entry(entry: Entry) -> None:
     console = Console(highlight=False)
     for name, value in facts.items():
         if value:
-            console.print(Text.assemble((f"{name:14}", "dim"), _plain(str(value))), soft_wrap=True)
+            console.print(Text.assemble((f"{name:14}", "dim"), plain(str(value))), soft_wrap=True)
     console.print()
     show_verdict(_reply(entry), TypeAdapter(Verdict).validate_python(entry.verdict))
     for number, attempt in enumerate(entry.attempts, 1):

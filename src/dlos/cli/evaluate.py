@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dlos.cli.common import BAD_INPUT, FLAGGED, Config, Json, Set, complain, each_row, make_guard, print_json
+from dlos.cli.labelled import case_files, parse_share
 from dlos.errors import ConfigError, InputError, unknown
 
 
@@ -30,7 +31,7 @@ def evaluate(
     limits = dict(map(_limit, threshold or []))
     guard = make_guard(config, settings)
     outcomes, bad = [], []
-    for path in [file for given in cases for file in (sorted(given.glob("*.jsonl")) if given.is_dir() else [given])]:
+    for path in case_files(cases):
 
         def outcome(data: Any, file: str = str(path)) -> Outcome:
             return Outcome.of(file, parse_labelled(data, guard.settings.limits), guard.check_case(data))
@@ -61,13 +62,7 @@ def _limit(text: str) -> tuple[str, float]:
     name = name.strip().lower().replace("-", "_") or "accuracy"
     if name not in FIGURES:
         raise ConfigError(unknown("figure", name, FIGURES))
-    try:
-        limit = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except ValueError:
-        limit = -1
-    if not 0 <= limit <= 1:
-        raise ConfigError(f"--threshold takes a share such as 0.9 or 90%, not {written!r}")
-    return name, limit
+    return name, parse_share(written, "--threshold")
 
 
 def _missed(summary: dict[str, Any], name: str, limit: float) -> str:

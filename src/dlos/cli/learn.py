@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dlos.cli.audit import Since, _filter
 from dlos.cli.common import FLAGGED, Config, Json, Set, complain, each_row, print_json
+from dlos.cli.labelled import case_files, parse_share
+from dlos.cli.logged import Since, make_filter
 from dlos.cli.policy import Listed, open_learner
 from dlos.errors import ConfigError, InputError
 
@@ -42,7 +43,7 @@ def learn(
 
     if cases and since:
         raise ConfigError("--since chooses from the audit log, so it does not go with files of cases")
-    limit, where = None if budget is None else _share(budget), _filter(since, None, None)
+    limit, where = None if budget is None else parse_share(budget, "--budget"), make_filter(since)
     learner = open_learner(config, settings)
     source = _checked(cases, learner.log.settings) if cases else where
     proposal = learner.propose(source, budget=limit, tables_only=tables_only, listed=listed)
@@ -57,16 +58,6 @@ def learn(
     raise typer.Exit(0 if proposal.accepted else FLAGGED)
 
 
-def _share(written: str) -> float:
-    try:
-        share = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise ConfigError(f"--budget takes a share such as 0.02 or 2%, not {written!r}")
-    return share
-
-
 def _checked(paths: list[Path], settings: "Settings") -> Iterator["Lesson"]:
     """Check each case once. A bad row ends the run, so that no policy is fitted to part of a file."""
     from dlos.guard import Guard
@@ -79,7 +70,7 @@ def _checked(paths: list[Path], settings: "Settings") -> Iterator["Lesson"]:
         labelled = parse_labelled(data, settings.limits)
         return Lesson.checked("", guard.trace(labelled.case), labelled.expected)
 
-    for path in [file for given in paths for file in (sorted(given.glob("*.jsonl")) if given.is_dir() else [given])]:
+    for path in case_files(paths):
         for row, result in each_row(guard, path, lesson):
             if isinstance(result, str):
                 raise InputError(f"{path}, line {row.line}: {result}")

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from dlos.cli.show import _plain
+from dlos.cli.show import plain
 from dlos.learn.reports import Comparison, Detail, Difference, Estimate, Figures, Listing, Proposal, TablesReport
 from dlos.learn.versions import differences
 from dlos.settings.policy import PolicySettings
@@ -121,11 +121,11 @@ def _share(estimate: Estimate | None) -> str:
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD)
     for heading in headings:
-        table.add_column(_plain(heading), overflow="fold")
+        table.add_column(plain(heading), overflow="fold")
     for row in rows:
-        table.add_row(*map(_plain, row))
+        table.add_row(*map(plain, row))
     Console().print(table)
 
 
 def _say(line: str, style: str = "") -> None:
-    Console(highlight=False).print(Text.assemble(_plain(line), style=style), soft_wrap=True)
+    Console(highlight=False).print(Text.assemble(plain(line), style=style), soft_wrap=True)

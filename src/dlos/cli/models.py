@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dlos.cli.common import Config, Set, make_guard, make_settings
-from dlos.errors import ConfigError
+from dlos.errors import ConfigError, missing_extra
 
 
 def prepare(config: Config = None, settings: Set = None) -> None:
@@ -34,7 +34,7 @@ def train(
 ) -> None:
     """Train an adapter on labelled cases, by default on from the one in use. Run it again to resume."""
     if not find_spec("torch"):
-        raise ConfigError("dlos train needs PyTorch: install the 'train' extra, as in pip install '.[train]'")
+        raise missing_extra("dlos train", "train")
     from dlos.train import run
     from dlos.train.loop import Schedule
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dlos.cli.audit import Since, _filter, _open, _output
 from dlos.cli.common import Config, Json, Set, print_json
+from dlos.cli.logged import Since, make_filter, open_log, open_output
 
 if TYPE_CHECKING:
     from dlos.learn import Learner
@@ -22,7 +22,7 @@ Listed = Annotated[int, typer.Option("--changes", min=0, help="How many of the c
 def open_learner(config: Path | None, pairs: list[str] | None) -> "Learner":
     from dlos.learn import Learner
 
-    return Learner(_open(config, pairs))
+    return Learner(open_log(config, pairs))
 
 
 @app.command("list")
@@ -63,7 +63,7 @@ def compare(
     from dlos.cli.learn_show import show_comparison
 
     before, after = ("active", first) if second is None else (first, second)
-    comparison = open_learner(config, settings).compare(before, after, _filter(since, None, None), listed=listed)
+    comparison = open_learner(config, settings).compare(before, after, make_filter(since), listed=listed)
     if as_json:
         print_json(comparison.model_dump(mode="json"))
     else:
@@ -79,7 +79,7 @@ def export(
 ) -> None:
     """Print a version as a JSON settings file, for --config where there is no database."""
     learned = open_learner(config, settings).versions.policy(version).learned
-    with _output(out) as file:
+    with open_output(out) as file:
         print(json.dumps(learned.model_dump(exclude_unset=True), ensure_ascii=False, indent=2), file=file)
 
 

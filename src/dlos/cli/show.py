@@ -11,11 +11,11 @@ from rich.text import Text
 from dlos.repair import Repair
 from dlos.types import Failure, Verdict
 
-_COLOURS = {"PASS": "green", "REWRITE": "yellow", "BLOCK": "red"}
+COLOURS = {"PASS": "green", "REWRITE": "yellow", "BLOCK": "red"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _plain(text: str, style: str = "") -> Text:
+def plain(text: str, style: str = "") -> Text:
     """Users' text, which must not be read as markup or as the terminal's escape codes."""
     return Text(_CONTROL.sub(" ", text), style)
 
@@ -26,19 +26,19 @@ def show_verdict(output: str, verdict: Verdict) -> None:
     scores = "  ".join(
         f"{name.upper()} {'–' if s is None else f'{s:.2f}'}" for name, s in asdict(verdict.scores).items()
     )
-    heading = (f" {verdict.decision} ", f"bold reverse {_COLOURS[verdict.decision]}")
+    heading = (f" {verdict.decision} ", f"bold reverse {COLOURS[verdict.decision]}")
     console.print(Text.assemble(heading, f"  HRI {verdict.hri:.2f}  ", (f"{scores}  {verdict.ms:.0f} ms", "dim")))
-    reply = _plain(output.rstrip())
+    reply = plain(output.rstrip())
     for finding in verdict.findings:
-        reply.stylize(f"bold underline {_COLOURS[finding.severity]}", finding.start, finding.end)
+        reply.stylize(f"bold underline {COLOURS[finding.severity]}", finding.start, finding.end)
     console.print(Padding(reply, (1, 2, 0, 2), expand=False))
     for finding in verdict.findings:
-        code = (finding.code, f"bold {_COLOURS[finding.severity]}")
-        words = _plain(f" “{finding.text}”" if finding.text else "", "bold")
+        code = (finding.code, f"bold {COLOURS[finding.severity]}")
+        words = plain(f" “{finding.text}”" if finding.text else "", "bold")
         console.print(Text.assemble("\n", code, words, (f"  {finding.confidence:.0%}", "dim")))
-        console.print(Text.assemble("  ", _plain(finding.message)))
+        console.print(Text.assemble("  ", plain(finding.message)))
         for evidence in finding.evidence:
-            console.print(Text.assemble("  ", _plain(f"{evidence.source}  ", "cyan"), _plain(evidence.text)))
+            console.print(Text.assemble("  ", plain(f"{evidence.source}  ", "cyan"), plain(evidence.text)))
     _show_errors(console, verdict.errors)
 
 
@@ -49,9 +49,9 @@ def show_repair(repair: Repair) -> None:
     heading = (f" {repair.method.upper()} ", f"bold reverse {'green' if repair.final else 'red'}")
     note = f"  PASS, HRI {repair.final.hri:.2f}" if repair.final else "  The reply cannot be released."
     console.print(Text.assemble("\n", heading, note, "\n"))
-    console.print(_plain(repair.text.rstrip()), soft_wrap=True)
+    console.print(plain(repair.text.rstrip()), soft_wrap=True)
 
 
 def _show_errors(console: Console, errors: Iterable[Failure]) -> None:
     for error in errors:
-        console.print(Text.assemble("\n", ("error ", "bold red"), _plain(f"{error.source}: {error.message}")))
+        console.print(Text.assemble("\n", ("error ", "bold red"), plain(f"{error.source}: {error.message}")))

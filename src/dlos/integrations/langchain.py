@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from dlos.case import Case, parse_case
-from dlos.errors import ConfigError
+from dlos.errors import missing_extra
 from dlos.guard import Guard
 from dlos.repair import Repair, Rewriter, on_this_loop
 
@@ -19,7 +19,7 @@ try:
     from langchain_core.utils.function_calling import convert_to_openai_tool
     from langgraph.constants import TAG_NOSTREAM
 except ImportError:
-    raise ConfigError("the LangChain middleware needs its extra: pip install 'dlos[langchain]'") from None
+    raise missing_extra("the LangChain middleware", "langchain") from None
 
 if TYPE_CHECKING:
     from dlos.audit import AuditLog

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dlos.evaluation import _share
+from dlos.evaluation import Z_95, share_of
 from dlos.learn.lessons import RIGHT, Lessons
 from dlos.learn.replay import BLOCK, PASS, Bools, Floats, Ints
 from dlos.learn.reports import Estimate, Figures, Gain
@@ -12,7 +12,6 @@ from dlos.learn.reports import Estimate, Figures, Gain
 LEVEL = 0.05
 """A gain counts if luck would reach it at most this often."""
 
-_Z = 1.96
 _FLIPS = 10_000
 _FEW = 300
 
@@ -25,7 +24,7 @@ def figures(lessons: Lessons, decided: Ints) -> Figures:
         value = round(float(np.average(hit[among], weights=weight)), 4)
         sizes = np.bincount(lessons.conversation[among], weight)
         effective = round(sizes.sum() ** 2 / (sizes**2).sum())  # Kish's sample size
-        wilson = _share(round(value * effective), effective)
+        wilson = share_of(round(value * effective), effective)
         return wilson and Estimate(value=value, low=min(wilson.low, value), high=max(wilson.high, value))
 
     good = lessons.label == PASS
@@ -57,7 +56,7 @@ def paired(difference: Floats, weight: Floats, conversation: Ints) -> Gain | Non
         return None
     sums, sizes = np.bincount(conversation, weight * difference), np.bincount(conversation, weight)
     mean = sums.sum() / sizes.sum()
-    half = _Z * math.sqrt(((sums - mean * sizes) ** 2).sum()) / sizes.sum()
+    half = Z_95 * math.sqrt(((sums - mean * sizes) ** 2).sum()) / sizes.sum()
     sums = sums[np.abs(sums) > 1e-9]
     if len(sums) > _FEW:
         chance = math.erfc(sums.sum() / math.sqrt(2 * (sums**2).sum())) / 2

@@ -33,15 +33,10 @@ class Lesson(NamedTuple):
     offer_chance: float = 1.0
     offered: bool = True
     margin: float = 0.0
-    repeats: bool = False
-    """Whether another check answers the same turn, as for a repair attempt."""
 
     @classmethod
     def logged(cls, s: Sample) -> "Lesson":
-        repeats = s.parent_id is not None
-        return cls(
-            s.check_id, s.conversation_id, s.expected, s.grounds, s.model, s.offer_chance, s.offered, s.margin, repeats
-        )
+        return cls(s.check_id, s.conversation_id, s.expected, s.grounds, s.model, s.offer_chance, s.offered, s.margin)
 
     @classmethod
     def checked(cls, id: str, trace: Trace, expected: Expected) -> "Lesson":
@@ -86,7 +81,7 @@ class Lessons:
                 ids.append(one.id)
                 models.add(one.model)
                 columns.append((conversation, label, stratum, one.offered, one.offer_chance))
-                if not one.repeats and (observed := one.grounds.observed.get("state")):
+                if observed := one.grounds.observed.get("state"):
                     turns.append(Turn(conversation, observed, one.expected == "PASS"))
                 yield one.grounds
 

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from dlos.errors import ModelError
+from dlos.errors import ModelError, unknown_format
 from dlos.models.weights import Floats
 
 FORMAT = 1
@@ -61,6 +61,6 @@ class Adapter:
         except (OSError, SafetensorError, KeyError, ValueError) as error:
             raise ModelError(f"{path} is not a DLOS adapter: {error}") from error
         if (version := about.pop("format", None)) != FORMAT:
-            raise ModelError(f"{path} has adapter format {version}; this DLOS reads format {FORMAT}")
+            raise ModelError(unknown_format(f"the adapter {path}", version, FORMAT))
         calibration = about.pop("calibration")
         return cls(Shape(**{**about, "layers": tuple(about["layers"])}), tensors, calibration)

@@ -64,7 +64,7 @@ class Policy:
     ) -> Ruling:
         """Decide on a reply. Each candidate comes with its check's name; `failed` says that there are errors."""
         nothing_supported = not any(claim.status == "supported" for claim in claims)
-        weighed = [(self._finding(output, name, c, nothing_supported), self._cutoff(c)) for name, c in candidates]
+        weighed = [(self._finding(output, name, c, nothing_supported), self.cutoff(c)) for name, c in candidates]
         findings = [finding for finding, cutoff in weighed if finding.confidence >= cutoff]
         # The worst finding or error fixes the band; short of one, the nearest miss places the reply in PASS.
         levels = [(finding.severity, finding.confidence) for finding in findings if finding.severity != "PASS"]
@@ -101,7 +101,8 @@ class Policy:
             return "BLOCK"
         return "REWRITE" if hri >= self.settings.rewrite_from else "PASS"
 
-    def _cutoff(self, candidate: Candidate) -> float:
+    def cutoff(self, candidate: Candidate) -> float:
+        """The confidence from which the candidate is a finding."""
         cutoff = _lookup(self.settings.cutoff, candidate)
         return CUTOFF if cutoff is None else cutoff
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dlos.errors import ConfigError, describe
+from dlos.errors import ConfigError, describe, unknown_format
 from dlos.settings import Settings
 from dlos.settings.policy import PolicySettings, Weights
 
@@ -20,7 +20,7 @@ class Learned(PolicySettings, extra="forbid"):
         """Read a stored document, or raise `ConfigError`."""
         settings = dict(document)
         if (found := settings.pop("format", None)) != FORMAT:
-            raise ConfigError(f"the stored policy has format {found}, and this DLOS knows {FORMAT}: upgrade DLOS")
+            raise ConfigError(unknown_format("the stored policy", found, FORMAT))
         try:
             return cls.model_validate(settings)
         except ValidationError as error:

@@ -116,7 +116,7 @@ class Checker:
     def _trace(self, case: Case, amend: Amend | None) -> Trace:
         started = time.perf_counter()
         reply, index = read_reply(case.output), self._indexed()
-        reading = Reading(case, Dossier(reply, index.record, index, align(reply, index)), self.guard._verifier()[0])
+        reading = Reading(case, Dossier(reply, index.record, index, align(reply, index)), self.guard.verifier)
         reports = combine(self.guard.examine(reading))
         reports = amend(reading, reports) if amend else reports
         verdict = self.guard.decide(reading, reports)

@@ -43,9 +43,11 @@ class Guardrail:
 
     def __init__(self, host: Host) -> None:
         self._host, self._backlog = host, Backlog(host)
-        self._memory = Memory(host.audit.database if host.settings.audit_text else None)
+        self._memory = Memory(host.audit.database, shared=host.settings.audit_text)
+        self._sweeping = asyncio.create_task(self._memory.sweep_forever())
 
     async def aclose(self) -> None:
+        self._sweeping.cancel()
         await self._backlog.drain()
 
     async def answer(self, body: bytes) -> Json:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from dlos.audit import new_check_id
 from dlos.proxy.parties import Headers, Host
 from dlos.proxy.wire import Json
 from dlos.store import StoreError
@@ -37,9 +36,8 @@ def worst(outcomes: Sequence[Outcome]) -> Outcome:
 
 def log(host: Host, traces: Sequence[Trace], interface: str, check_id: str | None = None) -> Outcome:
     """Store a reply's check with the attempts after it. A store that is down costs the id, and not the reply."""
-    check_id = check_id or new_check_id()
     try:
-        host.record(traces, interface=interface, check_id=check_id, parent_id=check_id)
+        check_id = host.record(traces, interface=interface, check_id=check_id)[0]
     except StoreError as error:
         _log.error("A reply's check is missing from the audit log: %s", error)
         check_id = None

@@ -25,9 +25,7 @@ class Host(Protocol):
 
     async def run(self, work: Callable[[], Result], *, admitted: bool = False) -> Result: ...
 
-    def record(
-        self, traces: Sequence[Trace], *, interface: str, check_id: str | None = None, parent_id: str | None = None
-    ) -> list[str]: ...
+    def record(self, traces: Sequence[Trace], *, interface: str, check_id: str | None = None) -> list[str]: ...
 
 
 class Caller(Protocol):

@@ -1,10 +1,8 @@
 """Asks the upstream on a client's behalf, and keeps each party's key from the other."""
 
 import asyncio
-import logging
 from collections.abc import Iterator
-from contextlib import aclosing, contextmanager
-from contextvars import ContextVar
+from contextlib import contextmanager
 from urllib.parse import quote_from_bytes
 
 import httpx
@@ -12,8 +10,9 @@ import httpx
 from dlos.errors import DlosError
 from dlos.proxy.parties import Caller, Headers
 from dlos.settings import Settings
+from dlos.transport import TooLargeError, exchange, parts
 
-MAX_REPLY = 256 * 1024 * 1024
+MAX_REPLY = 256_000_000
 """In bytes. Audio and `logprobs` make a reply far larger than its text."""
 
 _CONNECT_SECONDS = 10
@@ -24,11 +23,6 @@ _ONE_HOP = (
 _NOT_ASKED = (*_ONE_HOP, b"host:", b"accept-encoding", b"cookie", b"expect:")
 _NOT_ANSWERED = (*_ONE_HOP, b"date:", b"server:", b"set-cookie", b"alt-svc", b"access-control-", b"strict-transport-")
 _CREDENTIALS = (b"authorization", b"api-key", b"x-api-key")
-
-# These log whole URLs and headers, which may hold keys.
-_asking = ContextVar("asking", default=False)
-for _name in ("httpx", "httpcore.http11", "httpcore.proxy"):
-    logging.getLogger(_name).addFilter(lambda record: not _asking.get())
 
 
 class UpstreamError(DlosError):
@@ -89,20 +83,19 @@ class Call:
         await self._news.wait()
 
     async def _read(self, http: httpx.AsyncClient, request: httpx.Request, timeout: float) -> None:
-        _asking.set(True)
         try:
-            async with aclosing(await http.send(request, stream=True)) as response:
+            async with exchange(http, request) as response:
                 if response.is_redirect:  # a client that followed it would get around the checks
                     raise UpstreamError("upstream_redirect", "the upstream redirects: set `upstream` to the final URL")
-                self._response, size = response, 0
+                self._response = response
                 self._news.set()
-                async for part in response.aiter_bytes():
-                    if (size := size + len(part)) > MAX_REPLY:
-                        raise UpstreamError("upstream_too_large", f"the upstream sent more than {MAX_REPLY:,} bytes")
+                async for part in parts(response, MAX_REPLY):
                     self._waiting += part
                     self._news.set()
         except UpstreamError as error:
             self._error = error
+        except TooLargeError as error:
+            self._error = UpstreamError("upstream_too_large", f"the upstream's answer is {error}")
         except Exception as error:  # its own message may quote a header or the URL
             self._error = _explained(error, timeout, answered=self._response is not None)
 

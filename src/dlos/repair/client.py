@@ -1,11 +1,13 @@
 """The OpenAI-compatible model in the settings."""
 
+import asyncio
 import json
+
+import httpx
 
 from dlos.repair.rewrite import RewriteError, UnusableError
 from dlos.settings import Settings
-
-_MAX_BODY = 4_000_000
+from dlos.transport import TooLargeError, fetch, status_of
 
 
 class ChatModel:
@@ -18,15 +20,13 @@ class ChatModel:
         self._model, self._timeout = settings.repair_model, settings.repair_timeout
 
     async def __call__(self, messages: list[dict[str, str]]) -> str:
-        import asyncio
-
-        import httpx
-
         try:
             async with asyncio.timeout(self._timeout):
                 body = await self._post({"model": self._model, "messages": messages})
         except TimeoutError:
             raise RewriteError(f"the model gave no answer within {self._timeout:g} s") from None
+        except TooLargeError as error:
+            raise RewriteError(f"the model's answer is {error}") from None
         except httpx.HTTPError as error:
             raise RewriteError(f"the request to the model failed: {type(error).__name__}") from None
         try:
@@ -41,18 +41,10 @@ class ChatModel:
         return text
 
     async def _post(self, request: dict[str, object]) -> bytes:
-        import httpx
-
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        body = bytearray()
-        async with (
-            httpx.AsyncClient(timeout=None) as client,
-            client.stream("POST", f"{self._url}/chat/completions", json=request, headers=headers) as response,
-        ):
-            if (status := response.status_code) != httpx.codes.OK:  # the body may quote the key
-                raise RewriteError(f"the model answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip())
-            async for chunk in response.aiter_bytes():
-                body += chunk
-                if len(body) > _MAX_BODY:
-                    raise RewriteError(f"the model's answer is over the limit of {_MAX_BODY // 10**6} MB")
-        return bytes(body)
+        async with httpx.AsyncClient(timeout=None) as http:
+            built = http.build_request("POST", f"{self._url}/chat/completions", json=request, headers=headers)
+            response, body = await fetch(http, built)
+        if response.status_code != httpx.codes.OK:  # the body may quote the key
+            raise RewriteError(f"the model answered {status_of(response)}")
+        return body

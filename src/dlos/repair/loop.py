@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from dlos.case import Case
-from dlos.repair.client import ChatModel
 from dlos.repair.findings import is_repairable
 from dlos.repair.result import Repair
 from dlos.repair.rewrite import Rewriter
@@ -28,7 +27,10 @@ def repair(
 
     attempts = Attempts(trace, check, settings)
     if is_repairable(trace):
-        rewriter = rewriter or (ChatModel(settings) if settings.repair_url else None)
+        if not rewriter and settings.repair_url:
+            from dlos.repair.client import ChatModel
+
+            rewriter = ChatModel(settings)
         if rewriter and sent is None and attempts.rewrite(rewriter):
             return attempts.result("rewritten")
         if attempts.edit(sent):

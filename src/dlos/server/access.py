@@ -4,7 +4,6 @@ import re
 import secrets
 
 from starlette.datastructures import Headers
-from starlette.requests import Request
 
 from dlos.server.errors import ApiError
 from dlos.server.listen import is_loopback
@@ -14,31 +13,23 @@ _PUBLIC = re.compile(r"/|/healthz|/docs|/openapi\.json|/favicon\.ico|/(console|d
 _HOST = re.compile(r"(?:\[(.+)\]|([^:]+))(?::\d*)?")
 
 
-def key_headers(request: Request) -> frozenset[str]:
-    """Which of `authorization` and `x-api-key` hold DLOS's own key. Those must never be passed on."""
-    found: frozenset[str] = request.state.key_headers
-    return found
-
-
-def authorize(settings: Settings, path: str, headers: Headers) -> frozenset[str]:
-    """The headers that hold DLOS's key, or an `ApiError` if the request may not go on."""
+def authorize(settings: Settings, path: str, headers: Headers) -> None:
+    """Raise an `ApiError` if the request may not go on."""
     public = bool(_PUBLIC.fullmatch(path))
-    if settings.api_key:
-        return frozenset() if public else _with_key(settings.api_key.get_secret_value(), headers)
-    _addressed_to_loopback(headers)
-    if not public:
-        _not_from_another_site(headers)
-    return frozenset()
+    if not settings.api_key:
+        _addressed_to_loopback(headers)
+        if not public:
+            _not_from_another_site(headers)
+    elif not public:
+        _with_key(settings.api_key.get_secret_value(), headers)
 
 
-def _with_key(key: str, headers: Headers) -> frozenset[str]:
+def _with_key(key: str, headers: Headers) -> None:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     offered = (token if scheme.lower() == "bearer" else "", headers.get("x-api-key", ""))
     if not any(secrets.compare_digest(one.strip().encode(), key.encode()) for one in offered):
         message = "the API key is missing or wrong: send it as 'Authorization: Bearer KEY' or 'x-api-key: KEY'"
         raise ApiError(401, "invalid_api_key", message, {"WWW-Authenticate": "Bearer"})
-    holds = re.compile(rf"(?:^|[ ,]){re.escape(key)}(?:$|[ ,])").search
-    return frozenset(name for name in ("authorization", "x-api-key") if any(map(holds, headers.getlist(name))))
 
 
 def _addressed_to_loopback(headers: Headers) -> None:

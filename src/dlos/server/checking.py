@@ -2,13 +2,13 @@
 
 import asyncio
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic_core import to_json
 
-from dlos.audit import new_check_id
-from dlos.case import parse_case, whole_characters
+from dlos.audit import Entry, conversation_of
+from dlos.case import Case, parse_case, whole_characters
 from dlos.errors import InputError
 from dlos.rows import Row, parse_json
 from dlos.server.errors import ApiError, explain
@@ -17,6 +17,10 @@ from dlos.server.service import Served, Service
 from dlos.store import StoreError
 
 router = APIRouter(prefix="/v1", tags=["Check"])
+
+Earlier = Annotated[
+    str | None, Query(description="An earlier check of this case. The attempts join it, and no new reply is logged.")
+]
 
 
 @router.post("/check", response_model=CheckResult, openapi_extra=CASE_BODY)
@@ -48,20 +52,36 @@ async def check_batch(request: Request, service: Served) -> Response:
 
 
 @router.post("/repair", response_model=RepairResult, openapi_extra=CASE_BODY)
-async def repair(request: Request, service: Served) -> Response:
+async def repair(request: Request, service: Served, check_id: Earlier = None) -> Response:
     """Check one reply, and give the text to release: the reply, a repair that passed, or the fallback message."""
     body = await request.body()
-    return await service.run(lambda: _json(_repair(service, parse_json(body))))
+    return await service.run(lambda: _json(_repair(service, parse_json(body), check_id)))
 
 
-def _repair(service: Service, data: Any) -> dict[str, Any]:
-    repaired = service.guard.repair_trace(service.guard.trace(parse_case(data, service.settings.limits)))
-    first = new_check_id()
-    _, *later = service.record(repaired.traces, interface="repair", check_id=first, parent_id=first)
-    result = {"check_id": first, **repaired.to_dict()}
-    for attempt, check_id in zip(result["attempts"], later, strict=True):
-        attempt["check_id"] = check_id
+def _repair(service: Service, data: Any, check_id: str | None) -> dict[str, Any]:
+    case = parse_case(data, service.settings.limits)
+    earlier = None if check_id is None else _check_of(case, service.audit.get(check_id))
+    repaired = service.guard.repair_trace(service.guard.trace(case))
+    if earlier:
+        now = repaired.verdict
+        # A verdict that is served must be in the log, so one that has changed since is kept as an attempt.
+        known = (earlier.decision, earlier.hri) == (now.decision, now.hri)
+        later = service.audit.record_many(repaired.traces[known:], interface="repair", parent_id=earlier.check_id)
+        ids = [earlier.check_id, *later[not known :]]
+    else:
+        ids = service.record(repaired.traces, interface="repair")
+    result: dict[str, Any] = {"check_id": ids[0], **repaired.to_dict()}
+    for attempt, own in zip(result["attempts"], ids[1:], strict=True):
+        attempt["check_id"] = own
     return result
+
+
+def _check_of(case: Case, entry: Entry) -> Entry:
+    """The entry, unless what it keeps shows that it is not the check of this reply."""
+    other = entry.conversation_id != conversation_of(case) or (entry.case and entry.case["output"] != case.output)
+    if other or entry.parent_id:
+        raise InputError(f"check_id: {entry.check_id} is not the check of this case")
+    return entry
 
 
 def _check(service: Service, data: Any, interface: str) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Gate:
 
     def _admit(self, scope: Scope, body: "_Body") -> None:
         headers = MutableHeaders(scope=scope)
-        scope.setdefault("state", {})["key_headers"] = authorize(self.service.settings, scope["path"], headers)
+        authorize(self.service.settings, scope["path"], headers)
         if int(headers.get("content-length", 0)) > 2 * self.limit:
             raise body.too_large()
         if headers.get("content-encoding", "identity").lower() != "identity":

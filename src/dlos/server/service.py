@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Request
 
-from dlos.audit import AuditLog
+from dlos.audit import AuditLog, new_check_id
 from dlos.case import Case, parse_case
 from dlos.cores import allowed_cores
 from dlos.guard import Guard
@@ -98,13 +98,11 @@ class Service:
         trace = self.guard.trace(case)
         return Checked(self.record([trace], interface=interface)[0], trace)
 
-    def record(
-        self, traces: Sequence[Trace], *, interface: str, check_id: str | None = None, parent_id: str | None = None
-    ) -> list[str]:
-        """`AuditLog.record_many`, with metrics. It blocks, so call it within `run`."""
-        ids = self.audit.record_many(traces, interface=interface, check_id=check_id, parent_id=parent_id)
-        for trace in traces:
-            self.metrics.checked(trace.verdict, interface)
+    def record(self, traces: Sequence[Trace], *, interface: str, check_id: str | None = None) -> list[str]:
+        """Log a reply's check and then its repair attempts, and count the reply. It blocks, so call it within `run`."""
+        check_id = check_id or new_check_id()
+        ids = self.audit.record_many(traces, interface=interface, check_id=check_id, parent_id=check_id)
+        self.metrics.checked(traces[0].verdict, interface)
         return ids
 
     def _sharing_cores(self, work: Callable[[], Result]) -> Result:
@@ -115,7 +113,7 @@ class Service:
     def _load(self) -> None:
         try:
             self.guard.prepare()
-            engine = self.guard._verifier()[0].engine
+            engine = self.guard.engine
             for mode in (nullcontext(), engine.busy()):  # alone and under load, each of which opens the graph
                 with mode:
                     self.guard.read(parse_case(_WARM_UP)).judgements()

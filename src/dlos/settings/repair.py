@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from dlos.settings.remote import _Key, _Url
+from dlos.settings.fields import Key, Url
 
 
 def _said(text: str) -> str:
@@ -18,9 +18,9 @@ _Text = Annotated[str, AfterValidator(_said)]
 
 
 class RepairSettings(BaseModel):
-    repair_url: _Url | None = None
+    repair_url: Url | None = None
     repair_model: _Text | None = None
-    repair_key: _Key | None = None
+    repair_key: Key | None = None
     repair_attempts: Annotated[int, Field(ge=1, le=10)] = 2
     repair_timeout: Annotated[float, Field(gt=0, le=600)] = 30
 

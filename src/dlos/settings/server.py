@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from dlos.settings.remote import _Key
+from dlos.settings.fields import Key
 
 DEFAULT_PORT = 8000
 
@@ -12,7 +12,7 @@ DEFAULT_PORT = 8000
 class ServerSettings(BaseModel):
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = DEFAULT_PORT
-    api_key: _Key | None = None
+    api_key: Key | None = None
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
     max_queue: Annotated[int, Field(ge=0)] = 64
     max_batch: Annotated[int, Field(ge=1)] = 1000

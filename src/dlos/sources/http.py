@@ -6,14 +6,13 @@ resolved, or while headers or a body drip in. That loop is also the only one to 
 
 import asyncio
 import json
-import logging
 import os
 import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -29,15 +28,14 @@ from pydantic import SecretStr
 
 from dlos.settings import Settings
 from dlos.sources.remote import Service, Unavailable
+from dlos.transport import TooLargeError, fetch, status_of
 
 Result = TypeVar("Result")
 
-MAX_BODY = 4_000_000
 _CACHE_BYTES = 32_000_000
 _LONGEST_GET = 4000
 _TRIES = 3
 _PAUSE = 30.0
-_THREAD = "dlos-http"
 
 
 @dataclass
@@ -78,13 +76,8 @@ _starting = threading.Lock()
 def _network(process: int) -> _Network:
     """Threads do not survive a fork, so each process has its own."""
     network = _Network()
-    threading.Thread(target=network.loop.run_forever, name=_THREAD, daemon=True).start()
+    threading.Thread(target=network.loop.run_forever, name="dlos-http", daemon=True).start()
     return network
-
-
-# These log whole URLs and headers, which hold keys and users' text.
-for _name in ("httpx", "httpcore.http11", "httpcore.proxy"):
-    logging.getLogger(_name).addFilter(lambda record: threading.current_thread().name != _THREAD)
 
 
 class Client:
@@ -137,6 +130,8 @@ class Client:
             message = f"no answer within {self._timeout:g} s"
         except httpx.HTTPError as error:
             message = f"the request failed: {type(error).__name__} {error}"
+        except TooLargeError as error:
+            message = f"the reply is {error}"
         except Unavailable as error:
             message = str(error)
         raise Unavailable(" ".join(self.hide(message).split())[:300])
@@ -177,7 +172,7 @@ class Client:
         async with gate.slots:
             while True:
                 await gate.enter(deadline)
-                response, body = await _send(network.http, request)
+                response, body = await fetch(network.http, request)
                 try:
                     return body, self._read(response, body, read)
                 except Unavailable as error:
@@ -192,22 +187,12 @@ class Client:
         if (status := response.status_code) != httpx.codes.OK:
             hint = "redirects are not followed: set the final URL" if response.is_redirect else _complaint(body)
             hint = self._service.forbidden if status == httpx.codes.FORBIDDEN and not hint else hint
-            message = f"HTTP {status} {httpx.codes.get_reason_phrase(status)}: {hint}".removesuffix(": ")
+            message = f"{status_of(response)}: {hint}".removesuffix(": ")
             raise Unavailable(message, busy=status == httpx.codes.TOO_MANY_REQUESTS)
         try:
             return read(body)
         except (ValueError, SyntaxError, LookupError, TypeError, AttributeError, RecursionError):
             raise Unavailable("the reply is cut off, or is not the JSON that this service should send") from None
-
-
-async def _send(http: httpx.AsyncClient, request: httpx.Request) -> tuple[httpx.Response, bytes]:
-    body = bytearray()
-    async with aclosing(await http.send(request, stream=True)) as response:
-        async for chunk in response.aiter_bytes():
-            body += chunk
-            if len(body) > MAX_BODY:
-                raise Unavailable(f"the reply is over the limit of {MAX_BODY // 10**6} MB")
-    return response, bytes(body)
 
 
 def _complaint(body: bytes) -> str:

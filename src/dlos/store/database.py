@@ -11,7 +11,7 @@ from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError
 
-from dlos.errors import DlosError, InputError
+from dlos.errors import DlosError, InputError, unknown_format
 from dlos.settings import Settings
 from dlos.store.location import default_file, locate
 from dlos.store.tables import REVISION, REVISION_TABLE
@@ -94,6 +94,17 @@ class Database:
                     )
                 time.sleep(0.05)
 
+    def erase_deleted_if_idle(self) -> None:
+        """`erase_deleted`, unless that means waiting for a reader, which would hold up every writer."""
+        if not self.file:
+            return
+        with self._turn(), self.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {_WAIT_SECONDS * 1000}")
+
     def close(self) -> None:
         """Close the idle connections."""
         self._engine.dispose()
@@ -141,10 +152,7 @@ class Database:
             return False
         found = connection.scalar(text(f"SELECT version_num FROM {REVISION_TABLE}")) or "0"
         if not found.isdecimal() or int(found) > REVISION:
-            raise StoreError(
-                f"the database {self.name} has schema {found}, newer than the {REVISION} that this DLOS knows: "
-                "upgrade DLOS"
-            )
+            raise StoreError(unknown_format(f"the database {self.name}", found, REVISION))
         return int(found) == REVISION
 
     @contextmanager

@@ -8,7 +8,7 @@ from pydantic import SecretStr
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from dlos.errors import ConfigError
+from dlos.errors import ConfigError, missing_extra
 from dlos.settings import Settings
 
 _FORMS = "sqlite:///relative/file.db, sqlite:////absolute/file.db or postgresql://user:password@host/database"
@@ -47,5 +47,5 @@ def locate(settings: Settings) -> URL:
     if "@" in f"{url.host}{url.database}":  # the end of the password, which errors would quote as the host
         raise ConfigError("database_url has a second '@': write one in a password as %40")
     if not find_spec("psycopg"):
-        raise ConfigError("PostgreSQL needs its driver: pip install 'dlos[postgres]'")
+        raise missing_extra("PostgreSQL", "postgres")
     return url.set(drivername="postgresql+psycopg")

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, func, select
 
-from dlos.errors import InputError
+from dlos.errors import InputError, unknown_format
 from dlos.store.database import Database, NotFoundError, StoreError
 from dlos.store.tables import activations, policies
 
@@ -112,7 +112,7 @@ def _get(connection: Connection, version: int) -> PolicyVersion:
 
 def _version(row: Row[Any]) -> PolicyVersion:
     if (found := row.document["format"]) > FORMAT:
-        raise StoreError(f"policy version {row.version} has format {found}, newer than this DLOS knows: upgrade DLOS")
+        raise StoreError(unknown_format(f"policy version {row.version}", found, FORMAT))
     return PolicyVersion(row.version, row.created_at, row.note, row.document["policy"], row.document["report"])
 
 

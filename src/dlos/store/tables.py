@@ -125,3 +125,13 @@ activations = Table(
     Column("version", Integer, ForeignKey(policies.c.version)),
     Column("below", Integer),  # the activation that a rollback returns to; 0 for the start, null for nowhere
 )
+
+requests = Table(
+    "dlos_requests",
+    metadata,
+    Column("call", Text, primary_key=True),
+    Column("expires_at", Moment, nullable=False),
+    Column("padding", LargeBinary, nullable=False),
+    Column("request", Text, nullable=False),  # JSON text
+    Index("dlos_requests_by_expiry", "expires_at"),
+)

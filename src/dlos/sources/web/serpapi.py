@@ -24,7 +24,8 @@ class SerpApi(WebSearch):
     def search(self, query: str, language: Language, deadline: float) -> list[Passage]:
         params = {"engine": "google", "q": query, "hl": _LANGUAGES[language], "api_key": self._key}
         found = self._client.get(self._client.address("/search.json"), params, _read, deadline)
-        return [Passage(*map(self._client.hide, (hit.source, hit.text, hit.title))) for hit in found]
+        hide = self._client.hide
+        return [Passage(hide(hit.source), hide(hit.text), hide(hit.title)) for hit in found]
 
 
 def _read(body: bytes) -> list[Passage]:

@@ -154,7 +154,7 @@ export default function checkPage() {
     const repaired = h("div.stack", { "aria-live": "polite" }, reply.repair && repairView(reply.repair, adopt));
     async function repair() {
       try {
-        reply.repair = await post("repair", sent);
+        reply.repair = await post(`repair?check_id=${verdict.check_id}`, sent);
         fill(repaired, repairView(reply.repair, adopt));
       } finally {
         repaired.scrollIntoView({ block: "nearest" });

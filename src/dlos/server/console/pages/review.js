@@ -49,7 +49,7 @@ export default function reviewPage(query, signal) {
   }
 
   function itemView(item) {
-    const { check_id, decision, hri, created_at, preview, codes, failed, feedback, parent_id } = item;
+    const { check_id, decision, hri, created_at, preview, codes, failed, feedback } = item;
     const onclick = async () => {
       await open(check_id);
       if (detail.getBoundingClientRect().top > list.getBoundingClientRect().bottom) detail.scrollIntoView();
@@ -70,7 +70,7 @@ export default function reviewPage(query, signal) {
           : h("span.preview.muted", t(preview === null ? "review.noText" : "review.onlyCalls")),
         h(
           "span.row",
-          [...codes.map((code) => named("codes", code)), failed && t("verdict.error"), parent_id && t("review.attempt")]
+          [...codes.map((code) => named("codes", code)), failed && t("verdict.error")]
             .filter(Boolean)
             .map((label) => h("span.tag", label)),
           feedback && h("span.tag.active", outcome(item)),

@@ -1,4 +1,4 @@
-"""The audit log and the policy versions."""
+"""The audit log, the policy versions, and the requests that wait for their replies."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Integer, LargeBinary, Text, text
@@ -59,3 +59,11 @@ def upgrade() -> None:
         Column("version", Integer, ForeignKey("dlos_policies.version")),
         Column("below", Integer),
     )
+    op.create_table(
+        "dlos_requests",
+        Column("call", Text, primary_key=True),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("padding", LargeBinary, nullable=False),
+        Column("request", Text, nullable=False),
+    )
+    op.create_index("dlos_requests_by_expiry", "dlos_requests", ["expires_at"])
