@@ -117,3 +117,10 @@ def test_a_killed_download_leaves_a_sound_cache_which_then_needs_no_network(tiny
         assert prepare(**env).communicate()[0].startswith("Ready")
         assert requests == []
         server.shutdown()
+
+
+def test_onnx_runtime_keeps_no_telemetry(tmp_path):
+    """With telemetry on, it stores a device id and a queue of events in the user's cache."""
+    program = "import dlos.models.engine"
+    subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, check=True)
+    assert list(tmp_path.rglob("*")) == []

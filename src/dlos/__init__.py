@@ -1,5 +1,6 @@
 """DLOS checks an LLM reply's facts, logic and conversation state."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from dlos.repair import Repair
     from dlos.settings import Settings
     from dlos.types import Code, Evidence, Finding, Span, ValueKind, Verdict
+
+# ONNX Runtime reports to its maker from the moment that it is imported, whatever its own switch says later.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __all__ = [
     "Candidate",
