@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from dlos.cli import batch, check, evaluate, models
+from dlos.cli import audit, batch, check, evaluate, index, learn, models, policy, serve
 from dlos.cli.common import BAD_INPUT, complain
 from dlos.errors import DlosError
 
@@ -20,6 +20,11 @@ app.command()(check.check)
 app.command()(batch.batch)
 app.command("eval")(evaluate.evaluate)
 app.command()(models.prepare)
+app.command()(index.index)
+app.command()(serve.serve)
+app.add_typer(audit.app, name="audit")
+app.command()(learn.learn)
+app.add_typer(policy.app, name="policy")
 app.command()(models.train)
 
 
