@@ -26,6 +26,7 @@ LAYERS = [
     {"policy", "evaluation"},
     {"trace"},
     {"store", "repair"},
+    {"regime"},
     {"guard"},
     {"audit", "train", "scale"},
     {"learn", "proxy"},

@@ -7,10 +7,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, Self, TypeVar
 
 from dlos.case import Case, parse_case
 from dlos.checks.base import Check, Report
@@ -24,27 +22,16 @@ from dlos.models.engine import Engine
 from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
 from dlos.policy import Policy
-from dlos.policy.active import Following
-from dlos.policy.learned import Learned
+from dlos.regime import Regimes
 from dlos.repair import Repair, Rewriter, on_this_loop, repair
 from dlos.settings import Settings, load_settings
 from dlos.trace import Trace
 from dlos.types import Failure, Scores, Verdict, Versions
 
-if TYPE_CHECKING:
-    from dlos.store import Policies
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _log = logging.getLogger("dlos")
-
-
-class _Regime(NamedTuple):
-    """A policy, and the checks with its state tables."""
-
-    policy: Policy
-    checks: list[Check]
 
 
 class Guard:
@@ -72,19 +59,19 @@ class Guard:
             raise ConfigError(f"two checks have the same name: {', '.join(names)}")
         self._loaded: tuple[Verifier, str] | None = None
         self._lock = threading.Lock()
-        self._unlearned = _Regime(Policy(self.settings), self.checks)
-        self._following: Following[_Regime] | None = None
-        self._pinned: WeakKeyDictionary[Reading, _Regime] = WeakKeyDictionary()
-        if self.settings.database_url:
-            from dlos.store import Database, Policies
+        self._regimes = Regimes(self.settings, self.checks)
 
-            fetch = partial(_active, Policies(Database(self.settings)), self._unlearned)
-            self._following = Following(self._unlearned, fetch)
+    @classmethod
+    def pinned(cls, policy: Policy) -> Self:
+        """A guard with the policy's settings that keeps to this policy, whichever becomes active."""
+        guard = cls(policy.given)
+        guard._regimes.pin(policy)
+        return guard
 
     @property
     def policy(self) -> Policy:
         """The policy that the next check would use."""
-        return (self._following.get() if self._following else self._unlearned).policy
+        return self._regimes.current().policy
 
     @property
     def verifier(self) -> Verifier:
@@ -98,8 +85,7 @@ class Guard:
 
     def refresh_policy(self) -> None:
         """Take up the database's active policy now, instead of within two seconds."""
-        if self._following:
-            self._following.refresh()
+        self._regimes.refresh()
 
     def prepare(self) -> str:
         """Download, build and load the model now instead of at the first check. Returns its version."""
@@ -215,7 +201,7 @@ class Guard:
         """The second step: run the checks side by side. Returns each one's report by its name."""
         # Threads that last only for the call leave nothing behind that a fork would break.
         with ThreadPoolExecutor(len(self.checks), "dlos-check") as pool:
-            running = {check.name: pool.submit(_run, check, reading) for check in self._regime(reading).checks}
+            running = {check.name: pool.submit(_run, check, reading) for check in self._regimes.of(reading).checks}
         return {name: future.result() for name, future in running.items()}
 
     def decide(self, reading: Reading, reports: Mapping[str, Report]) -> Verdict:
@@ -228,7 +214,7 @@ class Guard:
         errors = [error for report in reports.values() for error in report.errors]
         errors += unread(reading, (candidate for _, candidate in candidates))
         scores = self._scores(reports)
-        policy = self._regime(reading).policy
+        policy = self._regimes.of(reading).policy
         ruling = policy.rule(reading.case.output, candidates, scores, claims, failed=bool(errors))
         return Verdict(
             id=reading.case.id,
@@ -243,12 +229,6 @@ class Guard:
             ms=0.0,
         )
 
-    def _regime(self, reading: Reading) -> _Regime:
-        """Every step of one reading uses the same policy version."""
-        if not self._following:
-            return self._unlearned
-        return self._pinned.get(reading) or self._pinned.setdefault(reading, self._following.get())
-
     def _model(self) -> tuple[Verifier, str]:
         with self._lock:
             self._loaded = self._loaded or load_verifier(self.settings)
@@ -260,22 +240,6 @@ class Guard:
             if check.name in reports and (score := check.score(reports[check.name])) is not None:
                 lowest[check.dimension] = min(round(score, 4), lowest.get(check.dimension, 1.0))
         return Scores(**lowest)
-
-
-def _active(policies: "Policies", unlearned: _Regime, last: _Regime) -> _Regime:
-    from dlos.checks.state import StateCheck
-
-    try:
-        number = policies.active()
-        if number == last.policy.number:
-            return last
-        if number is None:
-            return unlearned
-        learned = Learned.load(policies.get(number).policy)
-    finally:
-        policies.database.close()  # so a guard needs no closing, and a fork inherits no connection
-    checks = [c.with_learned(learned.state_tables) if isinstance(c, StateCheck) else c for c in unlearned.checks]
-    return _Regime(Policy(unlearned.policy.given, learned, number), checks)
 
 
 def _run(check: Check, reading: Reading) -> Report:

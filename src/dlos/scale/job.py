@@ -6,7 +6,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from dlos.checks.state import StateCheck
 from dlos.guard import Guard
 from dlos.policy import Policy
 from dlos.rows import reading
@@ -42,15 +41,7 @@ class Job:
         """A guard that follows neither a database nor this process's `DLOS_*` variables."""
         given: dict[str, Any] = self._given | ({"threads": threads} if threads else {})
         settings = Settings.model_construct(**given)
-        return _Pinned(Policy(settings, None if self._number is None else self._learned, self._number))
-
-
-class _Pinned(Guard):
-    def __init__(self, policy: Policy) -> None:
-        super().__init__(policy.given)
-        tables = policy.learned.state_tables
-        checks = [check.with_learned(tables) if isinstance(check, StateCheck) else check for check in self.checks]
-        self._unlearned = self._unlearned._replace(policy=policy, checks=checks)
+        return Guard.pinned(Policy(settings, None if self._number is None else self._learned, self._number))
 
 
 def _anchored(name: str, value: Any) -> Any:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dlos.errors import ConfigError
+from dlos.errors import ConfigError, unknown_format
 from dlos.models.weights import Floats
 
 FORMAT = 1
@@ -54,7 +54,7 @@ def open_index(folder: Path) -> sqlite3.Connection:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > FORMAT:
             database.close()
-            raise ConfigError(f"{file} has index format {version}; this DLOS reads format {FORMAT}")
+            raise ConfigError(unknown_format(f"the index {file}", version, FORMAT))
         database.execute("SELECT embedder FROM about")
     except sqlite3.Error as error:
         raise ConfigError(f"{file} is damaged or no index; delete it and run dlos index again: {error}") from None

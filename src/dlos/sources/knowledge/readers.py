@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
-from dlos.errors import ConfigError, InputError
+from dlos.errors import InputError, missing_extra
 from dlos.rows import read_rows
 from dlos.sources.knowledge.markup import Outline, read_html, read_markdown
 from dlos.sources.knowledge.passages import Block, paragraphs
@@ -50,7 +50,7 @@ def _json_lines(path: Path) -> Iterator[Block | InputError]:
 
 def _need(module: str) -> None:
     if not find_spec(module):
-        raise ConfigError("PDF and DOCX need the 'documents' extra: install it, as in pip install '.[documents]'")
+        raise missing_extra("reading PDF and DOCX", "documents")
 
 
 def _pdf(path: Path) -> Iterator[Block]:
