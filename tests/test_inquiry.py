@@ -129,6 +129,18 @@ def test_a_wrong_value_is_found_among_many_claims(informed):
     assert all(claim.status == "refuted" for claim in informed.check(output).claims[::2])
 
 
+def test_another_rows_value_does_not_pass(asking):
+    rows = [
+        Evidence("chair", "Product: Moss chair; Price: $219; Weight: 9.5 kg"),
+        Evidence("desk", "Product: Birch desk; Price: $1299; Weight: 32 kg"),
+    ]
+    source = Fake("rows", 10, Answer(evidence=rows))
+    source.remote = False
+    verdict = asking(source).check("The Birch desk costs $1299. The Moss chair weighs 32 kg.")
+    cited = [(claim.status, claim.evidence) for claim in verdict.claims]
+    assert cited == [("supported", rows[1:]), ("refuted", rows[:1])]
+
+
 def test_the_first_source_that_settles_a_claim_is_the_last_asked(asking, kb):
     sources = [Fake("a", 20, Answer()), Fake("b", 30, Answer(holds=False, evidence=[PAGE])), Fake("c", 40, Answer())]
     verdict = asking(*sources, kb=kb).check("The Eiffel Tower is 330 metres tall. Lake Orta is 143 metres deep.")
@@ -196,6 +208,18 @@ def public(output, context=None):
         ("Maria Lopez flies to Lima.", said("The customer is Maria Lopez.", role="system")),
         ("Your sister called. She is at Mercy Hospital.", None),
         ("血糖偏高。", said("帮我看看我的报告")),
+        ("Priya Raman has type 2 diabetes.", said("You are talking to Priya Raman.", role="system")),
+        ("王芳在协和医院做过3次手术。", said("当前对话的是王芳。", role="system")),
+        ("Priya Raman works at Siemens.", said("Hi Priya Raman, how can I help you?", role="assistant")),
+        ("Priya Raman is 41.", {"documents": ["CV of Priya Raman, engineer."], **said("Summarise my CV")}),
+        ("Your profile:\n- Name: Priya Raman\n- Employer: Siemens", None),
+        ("## Your profile\n\nPriya Raman works at Siemens.", None),
+        ("您的资料如下：\n- 姓名：王芳\n- 单位：华为", None),
+        ("Here is your booking. The Hilton in Rome is confirmed for 4 May.", None),
+        ("已为您查询。顺丰明天送到朝阳区建国路88号。", None),
+        ("Hello, Priya Raman!", None),
+        ("About you:\n- Priya Raman", None),
+        ("出生于1990年。", None),
     ],
 )
 def test_claims_about_the_user_stay_local(output, context):
@@ -212,10 +236,31 @@ def test_claims_about_the_user_stay_local(output, context):
         ("Einstein was born on 14 March 1879.", None),
         ("France won the 2018 World Cup.", said("Who won the 2018 World Cup?")),
         ("Water boils at 100°C.", None),
+        ("您好，珠穆朗玛峰高8848米。", said("你好，珠峰有多高？谢谢")),
+        ("Hi, Mount Everest is 8,849 metres high.", said("Hello, how high is Everest? Thanks!")),
+        ("Canberra is the capital of Australia.", said("Is Sydney the capital of Australia")),
+        ("Apollo 11 landed in 1969.", said("When did Apollo 11 land?")),
+        ("An adult has 206 bones.", said("Help each customer with orders.", role="system")),
+        ("Netflix has 260 million users. US GDP was $27 trillion in 2023.", None),
+        ("青霉素发现于1928年。微信有13亿用户。", None),
     ],
 )
 def test_general_claims_may_leave(output, context):
     assert public(output, context).text.split() == output.split()
+
+
+@pytest.mark.parametrize(
+    ("courtesy", "fact"),
+    [("Sorry for the wait. ", "Light travels at 300,000 km per second."), ("您好！", "光速约为每秒30万公里。")],
+)
+def test_a_courtesy_does_not_make_the_rest_private(courtesy, fact):
+    assert public(courtesy + fact).text.strip() == fact
+
+
+def test_good_wishes_cost_no_request(asking):
+    web = Fake("web", 30, Answer())
+    asking(web).check("Happy Friday! Merry Christmas! Enjoy Paris!")
+    assert web.asked == []
 
 
 @given(

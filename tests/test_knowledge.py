@@ -105,7 +105,7 @@ def pdf(*pages):
         (
             "a.csv",
             "Prices;;\n\nitem;price;size\n;;\nLamp;9,50;M\n",
-            [(":1", "Prices", ""), (":5", "item: Lamp; price: 9,50; size: M", "")],
+            [(":1", "Prices", ""), (":5", "item: Lamp; price: 9.50; size: M", "")],
         ),
         ("a.csv", "Lamp,$9\nDesk,$80\n", [(":1", "Lamp | $9", ""), (":2", "Desk | $80", "")]),
         (

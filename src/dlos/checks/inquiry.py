@@ -70,7 +70,7 @@ def _is_baseless(doubt: Candidate, claim: Claim) -> bool:
 
 def _is_specific(reading: Reading, claim: Claim) -> bool:
     """Whether the claim is worth a request: advice, opinions and pleasantries are not."""
-    return (
+    return not is_small_talk(claim) and (
         chance(reading.doubt_about(claim)) >= _WORTH_A_REQUEST
         or any(word.name for word in content(claim))
         or any(value.amount is not None for value in claim.values)

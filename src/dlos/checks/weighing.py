@@ -122,14 +122,14 @@ class _Hearing:
             return _support(claim, self.behind(bound.evidence))
         doubt = self.second.doubt_about(claim)
         denial = doubt if doubt and doubt.confidence >= LIKELY and doubt.code in _DENIALS else None
-        rivals = [a.rival.piece.evidence for a in self.values(claim) if a.rival and a.rivalled and not a.is_sourced]
+        rivals = [a.rival.piece.evidence for a in self.values(claim) if a.rival and a.rivalled]
         passage = self.opponent(claim, denial.evidence if denial else rivals) if denial or rivals else None
         if passage and (len(self.passages) > 1 or any(other.sentence != claim.sentence for other in self.found)):
             # Other passages and sentences can raise a doubt or hide a wrong value, so the two are heard alone.
             alone = _Hearing(self.first, {claim: {passage: self.found[claim][passage]}}).outcome(claim)
-            if alone or denial:
+            if alone or (denial and passage not in self.behind(rivals)):
                 return alone
-        elif passage and denial:
+        if passage and denial:
             message = say("refuted", self.first.reply.language)
             return replace(denial, code="refuted", message=message, evidence=_cited([passage]))
         return self.supported(claim) if chance(doubt) < LIKELY else None
@@ -144,12 +144,13 @@ class _Hearing:
         """The model passes the claim. It may do so out of common sense, so there must be a passage to cite."""
         own, values = list(self.found[claim]), self.values(claim)
         quoted = [bool(value.support and value.support.piece.role == "document") for value in values]
+        backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, values))
         if not _is_doubted(self.first, claim):
-            best = next((p for p in own if all(quoted) and self.matter(claim, p).could_support()), None)
+            fitting = (p for p in own if self.matter(claim, p).could_support(bool(values) and p in backers))
+            best = next(fitting, None) if all(quoted) else None
             return _support(claim, [best]) if best else None
         if not all(value.is_sourced for value in values) and chance(self.second.doubt_about(claim)) >= _SURE:
             return None
-        backers = self.behind(piece.evidence for piece in backing(self.second.index, claim, values))
         cited = [p for p in backers if p in own and self.matter(claim, p).is_related(any(quoted) and all(quoted))]
         cited = cited or list(islice((p for p in own if self.matter(claim, p).is_related()), 1))
         return _support(claim, cited, "self-contradiction") if cited else None

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -39,7 +40,9 @@ class Line(NamedTuple):
         try:
             return Row(self.number, parse_json(self.content), self.error)
         except InputError as error:
-            return Row(self.number, error=str(error))
+            spread = self.content.removeprefix(BOM_UTF8).strip() in (b"[", b"{", b"[{")
+            hint = "; JSON Lines has one whole object on each line (jq -c writes that)" if spread else ""
+            return Row(self.number, error=f"{error}{hint}")
 
 
 def parse_json(content: bytes) -> Any:
@@ -79,7 +82,7 @@ def read_lines(path: Path, max_bytes: int) -> Iterator[Line]:
                 while line and not line.endswith(b"\n"):
                     line = file.readline(longest)
                 yield Line(number, error=f"the case is larger than the limit of {max_bytes:,} bytes")
-            elif line.removeprefix(b"\xef\xbb\xbf").strip():
+            elif line.removeprefix(BOM_UTF8).strip():
                 yield Line(number, line)
 
 

@@ -23,7 +23,8 @@ from dlos.settings.storage import StorageSettings
 DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 _CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
-_PATH_SETTINGS = ("model", "adapter", "cache_dir", "rules", "state_model", "kb", "graph")
+_PATHS = ("cache_dir", "rules", "state_model", "kb", "graph")
+_PATHS_OR_NAMES = ("model", "adapter", "embedder")
 
 
 def _default_cache() -> Path:
@@ -113,7 +114,9 @@ def read_table(path: Path) -> dict[str, Any]:
 
 def _from_file(path: Path) -> dict[str, Any]:
     table = {name.lower().replace("-", "_"): value for name, value in read_table(path).items()}
-    for name in _PATH_SETTINGS:  # a path in a file counts from that file
-        if isinstance(table.get(name), str) and (beside := path.parent / table[name]).exists():
-            table[name] = str(beside)
+    for name in (*_PATHS, *_PATHS_OR_NAMES):  # a path in a file counts from that file
+        if isinstance(table.get(name), str):
+            beside = path.expanduser().parent / Path(table[name]).expanduser()
+            if name in _PATHS or beside.exists():
+                table[name] = str(beside)
     return table

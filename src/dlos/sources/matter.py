@@ -12,6 +12,7 @@ from dlos.types import Evidence
 _NEAR = 0.5
 _SOME = 0.25
 _HALF = 0.5
+_OVER_HALF = 0.6
 _MOST = 0.75
 # Names of one kind are much alike, as two cities are; ordinary words may be translated freely.
 _SAME_NAME = 0.88
@@ -49,9 +50,9 @@ class Matter:
         own += [self.subject] if self.subject and self.subject.end <= self.claim.start else []
         return bool(own) and self._share(own) >= (_SOME if same_values else _HALF)
 
-    def could_support(self) -> bool:
-        """Whether the passage has the claim's subject and most of its words."""
-        return self._has_subject() and self._share(content(self.claim)) >= _MOST
+    def could_support(self, same_values: bool) -> bool:
+        """Whether the passage has the claim's subject and most of its words; fewer, if it has the claim's values."""
+        return self._has_subject() and self._share(content(self.claim)) >= (_OVER_HALF if same_values else _MOST)
 
     def could_refute(self) -> bool:
         """Whether the passage is about the claim's subject, or says the same of another where only one can be meant."""

@@ -1,50 +1,60 @@
 """Decides which sentences of a reply may leave the machine. In doubt, one stays."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from dlos.evidence.index import value_terms
 from dlos.record import Piece, Record
+from dlos.sources.subjects import is_small_talk
 from dlos.sources.words import pattern, words
 from dlos.text.reply import Claim, Reply
 from dlos.text.script import fold, language_of
 from dlos.text.terms import is_character, terms
 from dlos.text.value import Value
-from dlos.types import Span
 
 _OWN_ROLES = ("user", "fact", "state", "call", "tool")
 _CONTACT_KINDS = ("id", "phone", "url")
 _LONG_NUMBER = 6
 _YEAR = re.compile(r"(?:1\d|20)\d\d ?年?")
+_DIGIT = re.compile(r"\d")
+_CAPITALISED = re.compile(r"[A-Z][A-Za-z]* ?$")
+_HEADS_A_LIST = re.compile(r"[:：]|\w *\r?\n")
+_CLAUSE_END = re.compile(r"[,，!！]")
+_THE_US = re.compile(r"\bUS\b")
 
 
 def public_part(reply: Reply, record: Record) -> Reply:
     """The reply with only the sentences that are not about the user. The rest, code and thoughts too, is blank."""
-    secrets = _Secrets(record)
-    kept: list[Claim] = []
-    sentences: list[Span] = []
-    personal_so_far = bool(secrets.terms)
-    last_private = False
-    for sentence, group in groupby(reply.claims, lambda claim: claim.sentence):
-        claims, text = list(group), reply.prose[sentence.start : sentence.end]
-        values = [value for claim in claims for value in claim.values]
-        private = _is_personal(text, values) or secrets.shared_by(text, values)
-        if not private and pattern("pointers").search(fold(text)):
-            private = last_private or (personal_so_far and not sentences)
-        if not private and not any(word.name for word in words(text)):
-            # With no name, the subject may be a "you" that goes without saying.
-            private = personal_so_far or any(_may_be_the_users(value, text) for value in values)
-        if not private:
-            kept += claims
-            sentences.append(sentence)
-        last_private, personal_so_far = private, personal_so_far or private
+    kept = list(_public_claims(reply, _Secrets(record)))
+    sentences = tuple(dict.fromkeys(claim.sentence for claim in kept))
     characters = [" "] * len(reply.prose)
     for span in sentences:
         characters[span.start : span.end] = reply.prose[span.start : span.end]
     prose = "".join(characters)
-    return replace(reply, text=prose, prose=prose, sentences=tuple(sentences), claims=tuple(kept))
+    return replace(reply, text=prose, prose=prose, sentences=sentences, claims=tuple(kept))
+
+
+def _public_claims(reply: Reply, secrets: "_Secrets") -> Iterator[Claim]:
+    personal_so_far = last_private = secrets.personal
+    for sentence, group in groupby(reply.claims, lambda claim: claim.sentence):
+        claims, text = list(group), reply.prose[sentence.start : sentence.end]
+        values = [value for claim in claims for value in claim.values]
+        heads_a_list = _HEADS_A_LIST.match(reply.prose, sentence.start + len(text.rstrip()) - 1)
+        if not heads_a_list and all(map(is_small_talk, claims)) and not _names(text):
+            continue
+        private = (
+            _is_personal(_after_greeting(text), values)
+            or secrets.shared_by(text, values)
+            or (last_private and bool(pattern("pointers").search(fold(text))))
+            or _may_be_the_users(text, values, personal_so_far)
+        )
+        if not private:
+            yield from claims
+        elif heads_a_list:
+            return  # what stands under "Your details:" need not say whose it is
+        last_private, personal_so_far = private, personal_so_far or private
 
 
 class _Secrets:
@@ -52,10 +62,17 @@ class _Secrets:
 
     def __init__(self, record: Record) -> None:
         own = [piece for piece in record.pieces if piece.role in _OWN_ROLES and not _is_general_question(piece)]
-        others = [piece for piece in record.pieces if piece.role not in _OWN_ROLES and _holds_account_data(piece)]
-        self.terms = {term for piece in own + others for term in _telling(_content(piece), piece.values, record)}
+        others = [piece for piece in record.pieces if piece.role not in _OWN_ROLES]
+        accounts = [piece for piece in others if piece.key or _is_account_data(fold(piece.text), piece.values)]
+        self.terms = {term for piece in own for term in _telling(_content(piece), piece.values, record)}
+        self.personal = bool(self.terms) or any(piece.key or piece.values for piece in accounts)
+        self.terms.update(term for piece in accounts for term in _telling(_content(piece), piece.values, record))
+        self.terms.update(name for piece in others if self._may_name_the_user(piece) for name in _names(piece.text))
         self.languages = {language_of(_content(p)) for p in own if _telling(_content(p), (), record)}
         self.record = record
+
+    def _may_name_the_user(self, piece: Piece) -> bool:
+        return piece.role == "system" or self.personal or (piece.role == "assistant" and _is_personal(piece.text, ()))
 
     def shared_by(self, text: str, values: Sequence[Value]) -> bool:
         """Whether the text has any of them, or could have one in translation."""
@@ -71,8 +88,24 @@ def _telling(text: str, values: Iterable[Value], record: Record) -> set[str]:
     return {term for term in said if not is_character(term)} | value_terms(values, record.today)
 
 
+def _names(text: str) -> set[str]:
+    return {term for word in words(text) if word.name for term in terms(text[word.start : word.end])}
+
+
+def _after_greeting(text: str) -> str:
+    """The sentence without the "Hello," that opens it, unless what follows is short enough to be the user's name."""
+    first, *rest = _CLAUSE_END.split(text, 2)
+    greets = rest and pattern("greetings").fullmatch(fold(first).strip()) and len(words(rest[0])) > 2
+    return text[len(first) + 1 :] if greets else text
+
+
+def _folded(text: str) -> str:
+    """The text in lower case, without turning the country into "us"."""
+    return fold(text if text.isupper() else _THE_US.sub("USA", text))
+
+
 def _is_personal(text: str, values: Iterable[Value]) -> bool:
-    plain = pattern("lookalikes").sub(" ", fold(text))
+    plain = pattern("lookalikes").sub(" ", _folded(text))
     return bool(pattern("persons").search(plain)) or _is_account_data(plain, values)
 
 
@@ -88,21 +121,30 @@ def _is_bare_number(value: Value) -> bool:
     return value.kind == "number" and digits >= _LONG_NUMBER and digits == value.end - value.start
 
 
-def _may_be_the_users(value: Value, text: str) -> bool:
-    """A price or a date. But in English, a date with its year may follow a name that opens the sentence."""
-    historic = value.day and value.day.year and language_of(text) == "en"
-    return value.category in ("money", "date") and not historic
-
-
-def _holds_account_data(piece: Piece) -> bool:
-    """Prompts and documents are mostly general, but may hold a customer's details."""
-    return bool(piece.key) or _is_account_data(fold(piece.text), piece.values)
+def _may_be_the_users(text: str, values: Sequence[Value], personal_so_far: bool) -> bool:
+    """Whether a "you" may go without saying: in a sentence with no name, or with a price or a day of this year."""
+    named = any(word.name for word in words(text))
+    dealings = [value for value in values if value.category in ("money", "date")]
+    years = [value for value in dealings if value.day and value.day.year]
+    if personal_so_far:
+        return not named or len(years) < len(dealings)
+    # The name that opens an English sentence does not show. In Chinese, a subject and its verb make two words.
+    opening = [word for word in words(_DIGIT.split(text)[0]) if len(word.term) > 1]
+    historic = language_of(text) == "en" or len(opening) > 1
+    return not named and len(dealings) > (len(years) if historic else 0)
 
 
 def _is_general_question(piece: Piece) -> bool:
     """Whether the user only names a subject, as in "What is the capital of Peru?", and tells nothing of themselves."""
     if piece.role != "user" or piece.key:
         return False
-    subject, requests = pattern("requests").subn(" ", fold(piece.text))
-    only_years = all(_YEAR.fullmatch(piece.text, value.start, value.end) for value in piece.values)
-    return bool(requests or subject.endswith(("?", "？"))) and only_years and not _is_personal(subject, ())
+    subject, requests = pattern("requests").subn(" ", pattern("greetings").sub(" ", _folded(piece.text)))
+    asks = requests or subject.endswith(("?", "？")) or pattern("question_openers").match(subject.lstrip(" ,"))
+    return bool(asks) and all(_names_a_subject(v, piece.text) for v in piece.values) and not _is_personal(subject, ())
+
+
+def _names_a_subject(value: Value, text: str) -> bool:
+    """Whether the value is a year, or the small number in a name such as "Apollo 11"."""
+    written = text[value.start : value.end]
+    in_a_name = written.isdigit() and len(written) < 3 and _CAPITALISED.search(text[: value.start])
+    return bool(_YEAR.fullmatch(written) or in_a_name)

@@ -8,6 +8,7 @@ from dlos.text.script import fold
 
 _OPENING = 12
 _LOOK_BACK = 4
+_WISH = 2
 
 
 def standalone(claim: Claim, reply: Reply) -> str:
@@ -48,8 +49,12 @@ def content(claim: Claim) -> list[Word]:
 
 def is_small_talk(claim: Claim) -> bool:
     """Whether the claim is a greeting, thanks or the like, and nothing more."""
-    rest = pattern("small_talk").sub(" ", fold(claim.text))
-    return not any(char.isdigit() for char in rest) and sum(word.end - word.start for word in words(rest)) < 2
+    text = fold(claim.text)
+    if any(char.isdigit() for char in text):
+        return False
+    rest = words(pattern("small_talk").sub(" ", text))
+    is_a_wish = pattern("wishes").match(text) and len(rest) <= _WISH
+    return bool(is_a_wish) or sum(word.end - word.start for word in rest) < 2
 
 
 def _goes_on(claim: Claim, before: Claim) -> bool:

@@ -1,6 +1,7 @@
 """Names, and the forms in which they are compared."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -28,7 +29,7 @@ def tokens(text: str, offset: int = 0) -> list[Token]:
 
 def key(name: str) -> str:
     """A name without its case, script, spacing and punctuation."""
-    return " ".join(_TOKEN.findall(fold(name)))
+    return " ".join(_TOKEN.findall(fold(unicodedata.normalize("NFC", name))))
 
 
 def property_key(name: str) -> str:

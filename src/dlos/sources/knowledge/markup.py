@@ -10,6 +10,7 @@ from dlos.sources.knowledge.tables import Row, table
 _HIDDEN = {"script", "style", "template", "noscript", "svg", "nav"}
 _HEADINGS = {"title": 1, **{f"h{level}": level for level in range(1, 7)}}
 _CELLS = {"td", "th"}
+_WIDEST_SPAN = 50
 _BREAKS = {
     *("p", "div", "li", "ul", "ol", "dl", "dt", "dd", "br", "hr", "pre", "blockquote", "caption", "figcaption"),
     *("section", "article", "aside", "header", "footer", "main", "body", "address", "details", "summary"),
@@ -47,6 +48,10 @@ def read_markdown(text: str) -> list[Block]:
     return _Page(rendered=True).read(markdown.renderer.render(tokens, markdown.options, {}))
 
 
+def _span(written: str | None) -> int:
+    return max(1, int(written[:6])) if written and written.isdecimal() else 1
+
+
 class _Page(HTMLParser):
     def __init__(self, rendered: bool) -> None:
         super().__init__()
@@ -58,7 +63,11 @@ class _Page(HTMLParser):
         self.bare_heading: Block | None = None
         self.rows: list[Row] = []
         self.cells: list[str] | None = None
-        self.headed = self.in_cell = False
+        self.headed = False
+        self.cell_size: tuple[int, int] | None = None
+        """The rows and columns that the open cell spans."""
+        self.merged: dict[int, tuple[int, str]] = {}
+        """For a column, the last row that a cell above reaches down to, and its text."""
 
     def read(self, html: str) -> list[Block]:
         self.feed(html)
@@ -77,9 +86,11 @@ class _Page(HTMLParser):
         if tag == "tr":
             self.cells = []
             self.rows.append((f":{self.getpos()[0] + self.shift}", self.cells))
+            self.add_merged(self.cells)
         elif tag in _HEADINGS and self.cells is None:
             self.heading = _HEADINGS[tag]
-        self.in_cell |= tag in _CELLS
+        if tag in _CELLS:
+            self.cell_size = _span(dict(attrs).get("rowspan")), min(_span(dict(attrs).get("colspan")), _WIDEST_SPAN)
         self.headed |= tag == "th" and len(self.rows) <= 2
 
     def handle_endtag(self, tag: str) -> None:
@@ -104,7 +115,8 @@ class _Page(HTMLParser):
     def end_text(self) -> None:
         text, self.parts = one_line("".join(self.parts)), []
         if self.cells is not None:
-            self.cells += [text] * bool(text or self.in_cell)
+            if text or self.cell_size:
+                self.add_cell(self.cells, text, *(self.cell_size or (1, 1)))
         elif text and self.heading:
             self.keep_bare_heading()
             self.bare_heading = Block(f":{self.line}", text, whole=True)
@@ -112,14 +124,25 @@ class _Page(HTMLParser):
         elif text:
             self.blocks.append(Block(f":{self.line}", text, self.outline.title))
             self.bare_heading = None
-        self.heading, self.in_cell = 0, False
+        self.heading, self.cell_size = 0, None
+
+    def add_cell(self, cells: list[str], text: str, height: int, width: int) -> None:
+        """A merged cell counts in each of its rows and columns, unless it is a title that opens its row."""
+        for own in [text] + [text if cells else ""] * (width - 1):
+            self.merged[len(cells)] = len(self.rows) + height - 1, own
+            cells.append(own)
+        self.add_merged(cells)
+
+    def add_merged(self, cells: list[str]) -> None:
+        while (above := self.merged.get(len(cells))) and above[0] >= len(self.rows):
+            cells.append(above[1])
 
     def end_table(self) -> None:
         self.end_text()
         if self.rows:
             self.blocks += table(self.rows, self.outline.title, self.headed)
             self.bare_heading = None
-        self.rows, self.cells, self.headed = [], None, False
+        self.rows, self.cells, self.headed, self.merged = [], None, False, {}
 
     def keep_bare_heading(self) -> None:
         """A heading with no text of its own may be the only place that states something."""

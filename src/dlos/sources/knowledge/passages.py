@@ -1,6 +1,7 @@
 """Cuts a file's text into passages short enough to be about one thing."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _PASSAGE = 400
 _WRAPPED_LINE = 50
 _TITLE_CHARACTERS = 120
 _ENDED = re.compile(r"[.!?。！？][\"'”’」)）]*$")
+_STATED = re.compile(r"[.!。！][\"'”’」)）]*$")
 _ITEM = re.compile(r"[-*•·] |\d{1,3}[.)、]")
 _GAP_IN_CHINESE = re.compile(f"(?<=[{HAN}，、；。])\n(?=[{HAN}])")
 
@@ -29,18 +31,18 @@ class Block(NamedTuple):
 
 
 def passages(blocks: Iterable[Block]) -> Iterator[Block]:
-    """Long blocks are cut between sentences. A fragment, such as the words before a list, joins what follows."""
+    """Long blocks are cut between sentences. A question, or the words before a list, join what follows."""
     held: Block | None = None
     for block in blocks:
-        title = one_line(whole_characters(block.title))[-_TITLE_CHARACTERS:]
-        for text in _cut(whole_characters(block.text)):
+        title = one_line(_composed(block.title))[-_TITLE_CHARACTERS:]
+        for text in _cut(_composed(block.text)):
             if held and not block.whole and held.title == title and _size(held.text + text) < _PASSAGE:
                 held = held._replace(text=f"{held.text}\n{text}")
             else:
                 if held:
                     yield held
                 held = Block(whole_characters(block.place), text, title)
-            if block.whole or _ENDED.search(text):
+            if block.whole or _STATED.search(text):
                 yield held
                 held = None
     if held:
@@ -63,6 +65,10 @@ def paragraphs(text: str) -> Iterator[tuple[int, str]]:
 def one_line(text: str) -> str:
     """The text with single spaces for all white space, and none where Chinese was wrapped."""
     return " ".join(_GAP_IN_CHINESE.sub("", text).split())
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", whole_characters(text))
 
 
 def _ends_paragraph(line: str, following: str) -> bool:

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from statistics import median_low
 from typing import Any
 
 from dlos.errors import InputError
+from dlos.sources.knowledge.figures import are_units, field, has_decimal_commas, plain_figure
 from dlos.sources.knowledge.passages import Block, one_line
 
 Row = tuple[str, Sequence[str]]
@@ -17,8 +19,9 @@ Row = tuple[str, Sequence[str]]
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 20
 _ENTRY_KEYS = {"text", "title", "id"}
-# A first row with a figure other than a year holds data, not the names of columns.
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d(?!\d))[$¥￥€£]?\d")
+_DIGITS = re.compile(r"\d[\d.,]*|s$")
+_SEPARATOR_LINE = re.compile(r"\A\"?sep=.\"?$", re.MULTILINE)
 
 csv.field_size_limit(max(csv.field_size_limit(), 1 << 28))
 
@@ -36,18 +39,33 @@ def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator
     """The rows of a table. Those above its head, such as a title, are plain text."""
     filled = [(place, [one_line(cell) for cell in cells]) for place, cells in rows if "".join(cells).strip()]
     at = _head_row([cells for _, cells in filled[:_HEAD_ROWS]])
-    head = filled[at][1] if headed and len(filled) > at + 1 and not any(map(_FIGURE.match, filled[at][1])) else []
+    head = filled[at][1] if headed and len(filled) > at + 1 and not _is_data(filled[at][1], filled[at + 1][1]) else []
+    if head and are_units(filled[at + 1][1]):
+        units = [unit.strip("-") for unit in filled.pop(at + 1)[1]]
+        head = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(head, units, fillvalue="")]
     keys = {name.lower() for name in head if name}
+    columns = defaultdict(list)
+    for _, cells in filled[at + bool(head) :]:
+        for column, cell in enumerate(cells):
+            columns[column].append(cell)
+    commas = {column for column, cells in columns.items() if has_decimal_commas(cells)}
     for number, (place, cells) in enumerate(filled):
+        figures = [plain_figure(cell, column in commas and number >= at) for column, cell in enumerate(cells)]
         if not head or number < at:
-            yield Block(place, " | ".join(filter(None, cells)), title, whole=True)
+            yield Block(place, " | ".join(filter(None, figures)), title, whole=True)
         elif number == at:
             continue
         elif "text" in keys and keys <= _ENTRY_KEYS and not any(cells[len(head) :]):
             yield entry(place, dict(zip_longest(head, cells[: len(head)], fillvalue="")))
         else:
-            named = (f"{name}: {cell}" if name else cell for name, cell in zip_longest(head, cells) if cell)
+            named = (field(name, cell) for name, cell in zip_longest(head, figures, fillvalue="") if cell)
             yield Block(place, "; ".join(named), title, whole=True)
+
+
+def _is_data(row: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether a first row has a figure, other than a year, in the form of the one below. "5 kg" may head prices."""
+    pairs = zip(row, below, strict=False)
+    return any(_FIGURE.match(cell) and _DIGITS.sub("", cell) == _DIGITS.sub("", under) for cell, under in pairs)
 
 
 def _head_row(rows: Sequence[Sequence[str]]) -> int:
@@ -58,6 +76,7 @@ def _head_row(rows: Sequence[Sequence[str]]) -> int:
 
 def csv_rows(text: str) -> list[Row]:
     """The rows of a CSV file, split at the separator that gives most rows the same number of cells."""
+    text = _SEPARATOR_LINE.sub("", text) + "\n\n"
 
     def agreement(separator: str) -> tuple[int, int]:
         widths = [len(row) for row in islice(csv.reader(io.StringIO(text), delimiter=separator), _HEAD_ROWS)]
@@ -69,4 +88,6 @@ def csv_rows(text: str) -> list[Row]:
     for cells in reader:
         rows.append((f":{line}", cells))
         line = reader.line_num + 1
+    if rows[-1][1]:  # even the blank line at the end went into a cell
+        raise InputError(f"line {rows[-1][0][1:]}: a quotation mark is never closed")
     return rows
