@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
 from dlos.case import Case, Limits, parse_case
 from dlos.errors import InputError, describe
@@ -18,7 +18,7 @@ class Labelled(BaseModel):
     expected: Annotated[Expected, BeforeValidator(lambda label: str(label).strip().upper())]
     spans: list[tuple[int, int]] = []
     codes: list[Code] = []
-    lang: str = ""
+    lang: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] = ""
 
 
 def parse_labelled(data: Any, limits: Limits = Limits()) -> Labelled:  # noqa: B008
