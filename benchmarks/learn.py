@@ -1,6 +1,6 @@
-"""Measures `dlos learn`: simulated teams, random labels, convergence of the state tables, and speed.
+"""Measures `dlos learn`: simulated teams, false accepts, convergence of the state tables, and speed.
 
-    python benchmarks/learn.py CASES... [--scores FILE] [--trials 20] [--logged 100000] [--only PART]
+    python benchmarks/learn.py CASES... [--scores FILE] [--trials 20] [--seed 0] [--logged 100000] [--only PART]
 
 The cases need `codes` and `spans`. They are checked once, and `--scores` keeps their stored scores for the next run.
 
@@ -10,6 +10,9 @@ perfect policy exists, or to the cases' `truth`, so that the checks' mistakes ar
 
 Recovery is the learned policy's gain in accuracy on fresh conversations, as a share of the gain from giving the team's
 table as settings. A refusal gains nothing.
+
+False accepts are counted on random labels, and on the hardest case for the gate: a team that lets an unsupported claim
+pass on the toss of a coin, so that the change gains nothing on average.
 """
 
 import argparse
@@ -114,7 +117,7 @@ def trial(rows, labels, route, noise, rng):
     return proposal, policy, sorted(set(range(len(rows))) - set(seen))
 
 
-def teams(rows, trials):
+def teams(rows, seeds):
     print("| team | labels from | chosen by | accepted | default | team's table | learned | recovered | if accepted |")
     print("|---" * 9 + "|")
     for (name, (severity, noise)), origin, route in itertools.product(
@@ -123,7 +126,7 @@ def teams(rows, trials):
         own = Policy(load_settings(severity=severity))
         labels = [decide(own, row) if origin == "findings" else true_label(severity, row) for row in rows]
         results = []
-        for seed in range(trials):
+        for seed in seeds:
             proposal, learned, fresh = trial(rows, labels, route, noise, random.Random(seed))
             accuracies = (np.mean([decide(p, rows[at]) == labels[at] for at in fresh]) for p in (DEFAULT, own, learned))
             results.append((proposal.accepted, *accuracies))
@@ -139,13 +142,17 @@ def recovery(results):
     return f"{(learned - default) / (own - default):.0%}" if own > default else "–"
 
 
-def random_labels(rows, trials):
-    for (name, odds), route in itertools.product(
-        {"even": (1, 1, 1), "mostly PASS": (7, 2, 1)}.items(), ("random", "queue")
-    ):
-        rngs = map(random.Random, range(trials))
-        passed = sum(trial(rows, r.choices(DECISIONS, odds, k=len(rows)), route, 0, r)[0].accepted for r in rngs)
-        print(f"random labels, {name}, {route}: {passed} of {trials} accepted", flush=True)
+def false_accepts(rows, seeds):
+    lenient = Policy(load_settings(severity={"unsupported": "PASS"}))
+    sides = [(row["decision"], decide(lenient, row)) for row in rows]
+    labellers = {
+        "random labels, even": lambda rng: rng.choices(DECISIONS, k=len(rows)),
+        "random labels, mostly PASS": lambda rng: rng.choices(DECISIONS, (7, 2, 1), k=len(rows)),
+        "a coin for unsupported claims": lambda rng: list(map(rng.choice, sides)),
+    }
+    for (name, labels), route in itertools.product(labellers.items(), ("random", "queue")):
+        passed = sum(trial(rows, labels(rng), route, 0, rng)[0].accepted for rng in map(random.Random, seeds))
+        print(f"{name}, {route}: {passed} of {len(seeds)} accepted", flush=True)
 
 
 def convergence():
@@ -211,6 +218,7 @@ def main():
     parser.add_argument("cases", nargs="+", type=Path)
     parser.add_argument("--scores", type=Path)
     parser.add_argument("--trials", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     parser.add_argument("--logged", type=int, default=100_000)
     parser.add_argument("--only", choices=["teams", "random", "tables", "speed"], action="append")
     options = parser.parse_args()
@@ -218,9 +226,10 @@ def main():
     for row in rows:
         row["loaded"] = Grounds.load(row["grounds"])
         row["decision"] = decide(DEFAULT, row)
+    seeds = range(options.seed, options.seed + options.trials)
     parts = {
-        "teams": lambda: teams(rows, options.trials),
-        "random": lambda: random_labels(rows, options.trials),
+        "teams": lambda: teams(rows, seeds),
+        "random": lambda: false_accepts(rows, seeds),
         "tables": convergence,
         "speed": lambda: speed(rows, options.logged),
     }

@@ -152,7 +152,7 @@ def relabelled(lessons, odds):
     [
         ([], "too little"),
         (traffic(29, LENIENT), "too little"),
-        ([one._replace(conversation="one") for one in traffic(200, LENIENT)], "200 from 1"),
+        ([one._replace(conversation="one") for one in traffic(200, LENIENT)], "200 from 1 (without a conversation_id"),
         (relabelled(traffic(200, {}), (1, 0, 0)), "one-sided"),
         (relabelled(traffic(200, {}), (0, 1, 1)), "one-sided"),
         (relabelled(traffic(200, {}), (1, 1, 1)), "random labels"),
@@ -181,6 +181,22 @@ def test_one_conversation_cannot_carry_a_change():
     proposal = propose(Lessons.of(lessons), DEFAULT)
     assert (proposal.policy["severity"], proposal.gain.value) == (LENIENT["severity"], 0)
     assert "could be chance" in proposal.reasons[0]
+
+
+def test_one_conversation_cannot_add_a_change_to_a_good_one():
+    odd = Grounds([fault("self-contradiction", "text", 0.9)], Scores(), True, False, {})
+    lessons = traffic(200, LENIENT) + [Lesson("", "long", "BLOCK", odd, "model")] * 6
+    proposal = propose(Lessons.of(lessons), DEFAULT)
+    assert (proposal.accepted, proposal.policy["severity"]) == (True, LENIENT["severity"])
+
+
+def test_a_rare_preference_is_learned_as_a_class():
+    wrong = [("refuted", "money"), ("refuted", "date"), ("miscalculation", "number"), ("self-contradiction", "date")]
+    blocked = [Grounds([fault(code, kind, 0.9)], Scores(), True, False, {}) for code, kind in wrong]
+    others = [one for one in traffic(300, {}) if not any(c.code in dict(wrong) for _, c in one.grounds.candidates)]
+    lessons = others + [Lesson("", f"rare{at}", "BLOCK", one, "model") for at, one in enumerate(blocked)]
+    proposal = propose(Lessons.of(lessons), DEFAULT)
+    assert (proposal.accepted, proposal.policy["severity"]["miscalculation.money"]) == (True, "BLOCK")
 
 
 def test_the_budget_holds_back_a_change_that_blocks_good_replies():
@@ -236,10 +252,15 @@ def test_a_conversation_is_never_split_between_folds(conversations):
 
 def test_the_paired_test_counts_conversations():
     ones = np.ones(6)
-    assert paired(ones, ones, np.arange(6)).chance == pytest.approx(1 / 64, abs=0.004)
-    assert paired(ones, ones, np.zeros(6, int)).chance == pytest.approx(1 / 2, abs=0.02)
+    assert paired(ones, ones, np.arange(6)).chance == pytest.approx(1 / 128, abs=0.003)
+    assert paired(ones, ones, np.zeros(6, int)).chance == pytest.approx(1 / 4, abs=0.02)
     many = np.repeat([1.0, -1.0], [216, 184])
     assert paired(many, np.ones(400), np.arange(400)).chance == pytest.approx(0.0548, abs=1e-4)
+
+
+def test_conversations_that_gain_alike_still_leave_an_interval():
+    gain = paired(np.tile([1.0, 0, 0], 14), np.ones(42), np.arange(42) // 3)
+    assert (gain.low, gain.value, gain.high) == pytest.approx((0.19, 0.33, 0.48), abs=0.01)
 
 
 @given(st.lists(grounds, max_size=8), st.integers(1, 100), st.integers(1, 100))

@@ -51,16 +51,21 @@ def agreement(lessons: Lessons, decided: Ints) -> Gain | None:
 
 
 def paired(difference: Floats, weight: Floats, conversation: Ints) -> Gain | None:
-    """The mean difference, tested by flipping the sign of each conversation's sum at random."""
+    """The mean difference, tested by flipping the sign of each conversation's sum at random.
+
+    A tie counts half (mid-p). With few conversations, counting it whole would test at far below the stated level.
+    """
     if not len(difference):
         return None
     sums, sizes = np.bincount(conversation, weight * difference), np.bincount(conversation, weight)
     mean = sums.sum() / sizes.sum()
-    half = Z_95 * math.sqrt(((sums - mean * sizes) ** 2).sum()) / sizes.sum()
+    # Conversations that happen to gain alike must not narrow the interval below that of independent checks.
+    spread = max(((sums - mean * sizes) ** 2).sum(), ((weight * (difference - mean)) ** 2).sum())
+    half = Z_95 * math.sqrt(spread) / sizes.sum()
     sums = sums[np.abs(sums) > 1e-9]
     if len(sums) > _FEW:
         chance = math.erfc(sums.sum() / math.sqrt(2 * (sums**2).sum())) / 2
     else:
         flipped = np.random.default_rng(0).choice([-1.0, 1.0], (_FLIPS, len(sums))) @ sums
-        chance = (np.count_nonzero(flipped >= sums.sum() - 1e-9) + 1) / (_FLIPS + 1)
+        chance = (np.heaviside((flipped - sums.sum()).round(9), 0.5).sum() + 1) / (_FLIPS + 1)
     return Gain(value=round(mean, 4), low=round(mean - half, 4), high=round(mean + half, 4), chance=round(chance, 4))

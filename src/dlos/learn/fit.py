@@ -14,7 +14,6 @@ from dlos.learn.lessons import RIGHT, Lessons
 from dlos.learn.replay import BLOCK, KEYS, PASS, REWRITE, USUAL, Bools, Floats, Ints, Knobs, Stored, by_key, decisions
 from dlos.policy import CUTOFF, SEVERITIES, Policy
 from dlos.policy.learned import Learned, is_given
-from dlos.settings import Settings
 from dlos.types import CODES, DECISIONS, VALUE_KINDS
 
 MOST_LABELS = 5000
@@ -23,6 +22,8 @@ MOST_LABELS = 5000
 _MOST_UNLABELLED = 1000
 _MOST_STEPS = 16
 _LEAST_GAIN = 0.001
+_UNREVIEWED = 0.25
+"""How much the guess that an unreviewed verdict is right counts, beside a label."""
 _OVER_BUDGET = 10
 """A false block beyond the budget costs as much as this many other mistakes."""
 
@@ -30,9 +31,11 @@ _OVER_BUDGET = 10
 # Letting a kind of fault pass takes more evidence than choosing how to stop it.
 _THRESHOLD_PRICE, _WEIGHTS_PRICE = 2.2, 2.6
 _PRICES: dict[str, dict[float, float]] = {
-    "severity": {USUAL: 1.2, PASS: 1.8, REWRITE: 1.2, BLOCK: 1.2},
+    "severity": {USUAL: 1.5, PASS: 1.8, REWRITE: 1.5, BLOCK: 1.5},
     "cutoff": dict.fromkeys([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95], 2.0),
 }
+_FAVOURED_PRICE = 0.4
+"""For a common preference as the first change, which the gate will test. A later change could ride on the first."""
 _THRESHOLDS = np.array([*range(4, 50, 2), *range(50, 100, 5)]) / 100
 _WEIGHTS = [(0.4, 0.3, 0.3), (0.8, 0.1, 0.1), (0.1, 0.8, 0.1), (0.1, 0.1, 0.8)]
 _SCORES = ("fcs", "rcs", "sas")
@@ -43,13 +46,12 @@ def _keys(codes: Sequence[str], kinds: Sequence[str]) -> Bools:
 
 
 # Teams think in classes such as "any wrong figure", so one change may cover a class. The narrowest come first.
-_CODE_CLASSES: list[Sequence[str]] = [
-    *([code] for code in CODES),
-    [code for code in CODES if code != "unsupported"],
-    CODES,
-]
-_KIND_CLASSES: list[Sequence[str]] = [*([kind] for kind in VALUE_KINDS), ["money", "number", "date"], VALUE_KINDS]
+_WRONG, _FIGURES = [code for code in CODES if code != "unsupported"], ["money", "number", "date"]
+_CODE_CLASSES: list[Sequence[str]] = [*([code] for code in CODES), _WRONG, CODES]
+_KIND_CLASSES: list[Sequence[str]] = [*([kind] for kind in VALUE_KINDS), _FIGURES, VALUE_KINDS]
 _CLASSES = sorted((_keys(codes, kinds) for codes, kinds in product(_CODE_CLASSES, _KIND_CLASSES)), key=np.count_nonzero)
+_COMMON = np.array([*(_keys([code], VALUE_KINDS) for code in CODES), _keys(_WRONG, _FIGURES)])
+"""The classes whose severity teams most often change."""
 
 
 class _Moves(NamedTuple):
@@ -74,13 +76,9 @@ class Fitter:
         """The policy for these checks. Traffic that no label stands for is taken to be decided rightly now."""
         lessons, labelled = self.lessons, self.lessons.labelled
         weight = _thinned(lessons.weight * (among & labelled), MOST_LABELS)
-        weight += _thinned(lessons.weight * (among & ~labelled), _MOST_UNLABELLED)
-        used = weight > 0
-        right = RIGHT[np.where(labelled, lessons.label, self.decided)[used]]
-        good = (lessons.label == PASS)[used]
-        search = _Search(lessons.stored.only(used), right, weight[used], good, self.limit, self.current.given)
+        weight += _UNREVIEWED * _thinned(lessons.weight * (among & ~labelled), _MOST_UNLABELLED)
         start = Knobs.of(self.current.settings)
-        return _written(self.current, start, search.run(start))
+        return _written(self.current, start, _Search(self, weight).run(start))
 
 
 def _thinned(weight: Floats, most: int) -> Floats:
@@ -95,11 +93,14 @@ def _thinned(weight: Floats, most: int) -> Floats:
 
 
 class _Search:
-    def __init__(self, stored: Stored, right: Floats, weight: Floats, good: Bools, limit: float, given: Settings):
+    def __init__(self, fitter: Fitter, weight: Floats) -> None:
+        lessons, used, given = fitter.lessons, weight > 0, fitter.current.given
+        stored = lessons.stored.only(used)
         self.stored, self.given = stored, given
-        self.worth = right * weight[:, None]
-        self.good = weight * good
-        self.allowed = limit * self.good.sum()
+        self.labelled, self.conversation = lessons.labelled[used], lessons.conversation[used]
+        self.worth = (RIGHT[np.where(lessons.labelled, lessons.label, fitter.decided)] * weight[:, None])[used]
+        self.good = (weight * (lessons.label == PASS))[used]
+        self.allowed = fitter.limit * self.good.sum()
         self.least_gain = _LEAST_GAIN * weight.sum()
         self.all = np.arange(len(stored))
         self.open = {name: ~np.array([is_given(getattr(given, name), key) for key in KEYS]) for name in _PRICES}
@@ -108,9 +109,9 @@ class _Search:
 
     def run(self, start: Knobs) -> Knobs:
         knobs = start
-        for _ in range(_MOST_STEPS):
+        for step in range(_MOST_STEPS):
             now, best, found = _decide(self.stored, knobs), self.least_gain, None
-            for moves in (*self._class_moves(knobs), *self._threshold_moves(knobs)):
+            for moves in (*self._class_moves(knobs, first=step == 0), *self._threshold_moves(knobs)):
                 gains, errors = self._gains(now, moves.rows, moves.decided)
                 merits = gains - moves.price * errors
                 if merits[at := int(merits.argmax())] > best + 1e-9:
@@ -121,21 +122,25 @@ class _Search:
         return self._pruned(start, knobs)
 
     def _gains(self, now: Ints, rows: Ints, decided: Ints) -> tuple[Floats, Floats]:
-        """For each policy, how much it gains over the decisions `now`, and the standard error of that."""
+        """For each policy, its gain over the decisions `now`, and the standard error by labelled conversations."""
         change = self.worth[rows, decided] - self.worth[rows, now[rows]]
         over = self.good @ (now == BLOCK) - self.allowed
         added = (decided == BLOCK) @ self.good[rows] - (now[rows] == BLOCK) @ self.good[rows]
         fine = _OVER_BUDGET * (np.maximum(over + added, 0) - max(over, 0))
-        return change.sum(-1) - fine, np.sqrt((change**2).sum(-1))
+        order = np.argsort(self.conversation[rows])
+        starts = np.flatnonzero(np.diff(self.conversation[rows[order]], prepend=-1))
+        sums = np.add.reduceat((change * self.labelled[rows])[..., order], starts, axis=-1)
+        return change.sum(-1) - fine, np.sqrt((sums**2).sum(-1))
 
-    def _class_moves(self, knobs: Knobs) -> Iterator[_Moves]:
+    def _class_moves(self, knobs: Knobs, first: bool) -> Iterator[_Moves]:
         for (keys, rows, stored), name in product(self.classes, _PRICES):
             if (moved := keys & self.open[name]).any():
                 table = getattr(knobs, name)
                 usual = table[moved].mean()
                 values = sorted(_PRICES[name], key=lambda value: abs(value - usual))  # of equal gains, the first wins
                 tables = np.where(moved, np.array(values)[:, None], table)
-                prices = np.array([_PRICES[name][value] for value in values])
+                favoured = first and name == "severity" and (keys == _COMMON).all(1).any()
+                prices = _FAVOURED_PRICE if favoured else np.array([_PRICES[name][value] for value in values])
                 yield _Moves(rows, _decide(stored, knobs.turned(name, tables)), prices, _pick(knobs, name, tables))
 
     def _threshold_moves(self, knobs: Knobs) -> Iterator[_Moves]:

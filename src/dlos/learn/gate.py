@@ -15,7 +15,9 @@ from dlos.policy.learned import Learned
 LEAST_LABELS = 30
 LEAST_CONVERSATIONS = 10
 LEAST_OF_EACH_SIDE = 5
-LEEWAY = 0.05
+AGREEMENT_LEVEL = 0.0005
+"""Strict, since the folds share their luck, which makes small p-values too common. Real labels clear it easily."""
+LEEWAY = 0.1
 """Without a budget, false blocks may rise by this share of the good replies."""
 
 
@@ -59,9 +61,10 @@ def _lacking(lessons: Lessons, decided: Ints) -> list[str]:
     labelled = lessons.labelled
     count, conversations = int(labelled.sum()), len(np.unique(lessons.conversation[labelled]))
     if count < LEAST_LABELS or conversations < LEAST_CONVERSATIONS:
+        why = " (without a conversation_id, checks with the same context count as one)" * (count >= LEAST_LABELS)
         return [
             f"too little feedback: it takes {LEAST_LABELS} labelled checks from {LEAST_CONVERSATIONS} conversations, "
-            f"and there are {count} from {conversations}"
+            f"and there are {count} from {conversations}{why}"
         ]
     good = int((lessons.label == PASS).sum())
     sides = {
@@ -91,7 +94,7 @@ def _cross_validate(fitter: Fitter) -> Ints:
 def _doubts(lessons: Lessons, comparison: Comparison, held_out: Ints, unchanged: bool) -> list[str]:
     """Why the gain may be chance. Random labels can favour a policy too, such as one that passes everything."""
     gain, related = comparison.gain, agreement(lessons, held_out)
-    if related is None or related.chance > LEVEL / 5:
+    if related is None or related.chance > AGREEMENT_LEVEL:
         return ["the labels agree with what the checks found no more than random labels would"]
     if unchanged or gain is None:
         return ["no change to the policy clearly explains the labels better, within the budget and your own settings"]

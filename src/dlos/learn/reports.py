@@ -30,7 +30,9 @@ class Figures(BaseModel):
 class Gain(Estimate):
     """A paired difference in favour of the new policy."""
 
-    chance: float = Field(description="The one-sided p-value: how often luck alone would gain as much.")
+    chance: float = Field(
+        description="The one-sided mid-p value: how often luck alone would gain more, plus half the ties."
+    )
 
 
 class Difference(BaseModel):
