@@ -102,11 +102,13 @@ def test_mistakes_are_named_and_lose_nothing(ids, dlos):
         (["show", "nope"], "no check 'nope'"),
         (["replay", ids[2]], "without its text"),
         (["prune", "--older-than", "30"], "not a time"),
+        (["prune", "--older-than", "6M"], "not a time"),
         (["prune", "--older-than", "9" * 20 + "d"], "not a time"),
         (["prune", "--older-than", "2999-01-01"], "in the future"),
         (["list", "--code", "wrong"], "refuted"),
         (["export", "-o", "no/folder.csv"], "cannot write"),
         (["export", "-o", "dlos/dlos.db"], "database itself"),
+        (["export", "-o", "dlos/dlos.db-wal"], "database itself"),
     ]:
         with pytest.raises(InputError, match=cause):
             dlos("audit", *arguments)

@@ -204,6 +204,14 @@ def test_learning_from_the_log_on_the_command_line(dlos, traces):
     assert json.loads(dlos("policy", "rollback", "--json"))["version"] is None
 
 
+def test_applying_to_the_default_database_says_how_to_follow_it(dlos, traces):
+    review(AuditLog(Settings()), traces)
+    (address,) = shlex.split(dlos("learn", "--apply").partition("DLOS_DATABASE_URL=")[2])
+    dlos("check", UNSOURCED, status=1)
+    dlos("check", UNSOURCED, "--set", f"database_url={address}")
+    assert address in dlos("policy", "activate", "1")
+
+
 def test_bad_input_on_the_command_line(dlos, tmp_path):
     (tmp_path / "bad.jsonl").write_text('{"output": "Hi", "expected": "PASS"}\n{"output": "Hi"}')
     assert "bad.jsonl, line 2: expected" in dlos("learn", "bad.jsonl", status=2)
@@ -211,6 +219,7 @@ def test_bad_input_on_the_command_line(dlos, tmp_path):
     assert "--budget takes a share" in dlos("learn", "--budget", "5", status=2)
     assert "no policy version 7" in dlos("policy", "activate", "7", status=2)
     assert "expected a number" in dlos("policy", "show", "newest", status=2)
+    assert "database itself" in dlos("policy", "export", "--out", "dlos/dlos.db", status=2)
     assert "no activation to roll back" in dlos("policy", "rollback", status=2)
 
 

@@ -229,6 +229,7 @@ def test_other_errors_have_the_same_shape(shared):
     client = shared.client
     assert "no check" in refusal(client.get("/v1/checks/nothing"), 404)
     assert "no check" in refusal(client.post("/v1/checks/%00/feedback", json={"expected": "PASS"}), 404)
+    assert "not valid JSON" in refusal(client.post("/v1/checks/a/feedback", content=b"\xff"), 400)
     assert "limit" in refusal(client.get("/v1/checks?limit=0"), 400)
     assert "cursor" in refusal(client.get("/v1/review?cursor=x"), 400)
     assert "decisions" in refusal(client.get("/v1/checks?decisions=PASS"), 400)

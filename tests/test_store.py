@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -14,7 +15,10 @@ from alembic.migration import MigrationContext
 from postgres import cluster, database_url, postgres_url  # noqa: F401
 from sqlalchemy import text
 
+from dlos.audit import AuditLog, Filter
+from dlos.case import parse_case
 from dlos.errors import ConfigError, InputError
+from dlos.learn import Learner
 from dlos.settings import Settings
 from dlos.store import Database, NotFoundError, Policies, StoreError, tables, with_database
 
@@ -38,6 +42,29 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
         context = MigrationContext.configure(connection, opts={"version_table": tables.REVISION_TABLE})
         assert compare_metadata(context, tables.metadata) == []
         assert context.get_current_revision() == str(tables.REVISION)
+
+
+def test_a_database_of_the_first_schema_reads_the_same_for_ever(tmp_path):
+    """Never write `schema_1.sql` again: it stands for the logs that people have."""
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript((Path(__file__).parent / "schema_1.sql").read_text("utf-8"))
+    log = AuditLog(Settings(database_url=f"sqlite:///{tmp_path}/old.db"))
+    entries = list(log.entries())
+    assert len(entries) == 9
+    for entry in entries:
+        (finding,) = entry.verdict["findings"]
+        assert [one.check_id for one in log.list(Filter(code=finding["code"], decision=entry.decision)).items] == [
+            entry.parent_id or entry.check_id
+        ]
+        assert (entry.codes, entry.ms, entry.failed) == ([entry.candidates[0]["code"]], 12.5, False)
+        assert parse_case(entry.case).output == "费用是 $30。"
+    total = log.overview().total
+    assert (total.checks, total.waiting, total.confusion["PASS"]) == (8, 7, {"PASS": 0, "REWRITE": 1, "BLOCK": 0})
+    learner = Learner(log)
+    assert learner.versions.show().report.accepted
+    assert [change.codes for change in learner.compare("default", "active").changes] == [["unsupported"]]
+    assert learner.versions.rollback().version is None
+    log.database.close()
 
 
 def test_a_newer_schema_is_refused(database, database_url):  # noqa: F811

@@ -99,9 +99,7 @@ def export(
         reviewed = True
     where = make_filter(since, until, conversation, decision=decision, code=code, reviewed=reviewed, policy=policy)
     log = open_log(config, settings)
-    if out and log.database.file and out.resolve() == log.database.file.resolve():
-        raise InputError(f"{out} is the database itself")
-    with open_output(out) as file:
+    with open_output(out, log.database) as file:
         count = WRITERS[form](log.entries(where), file)
     print(f"Exported {_checks(count)}.", file=sys.stderr)
     if form is Format.cases and (left_out := log.overview(where).total.reviewed - count) > 0:

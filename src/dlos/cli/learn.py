@@ -9,7 +9,7 @@ import typer
 from dlos.cli.common import FLAGGED, Config, Json, Set, complain, each_row, print_json
 from dlos.cli.labelled import case_files, parse_share
 from dlos.cli.logged import Since, make_filter
-from dlos.cli.policy import Listed, open_learner
+from dlos.cli.policy import Listed, open_learner, say_who_follows
 from dlos.errors import ConfigError, InputError
 
 if TYPE_CHECKING:
@@ -53,6 +53,8 @@ def learn(
         print_json(proposal.model_dump(mode="json"))
     else:
         show_proposal(proposal, "the cases" if cases else learner.log.database.name)
+    if proposal.applied:
+        say_who_follows(learner)
     for reason in proposal.reasons:
         complain(reason)
     raise typer.Exit(0 if proposal.accepted else FLAGGED)

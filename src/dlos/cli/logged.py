@@ -16,8 +16,9 @@ from dlos.errors import InputError, describe
 
 if TYPE_CHECKING:
     from dlos.audit import AuditLog, Filter
+    from dlos.store import Database
 
-_AGE = re.compile(r"(\d+(?:\.\d+)?) *([smhdw])", re.IGNORECASE)
+_AGE = re.compile(r"(\d+(?:\.\d+)?) *([smhdwSHDW])")  # by 6M people mean months, and `prune` cannot be undone
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 TIMES = "an age such as 90m, 12h, 30d or 8w, or a date and time such as 2026-05-01 or 2026-05-01T08:00+08:00"
 
@@ -56,11 +57,13 @@ def parse_time(text: str) -> datetime:
 
 
 @contextmanager
-def open_output(path: Path | None) -> Iterator[TextIO]:
+def open_output(path: Path | None, database: "Database") -> Iterator[TextIO]:
     """A new file is its owner's alone, like the log."""
     if path is None:
         yield sys.stdout
         return
+    if database.file and str(path.resolve()) in (f"{database.file.resolve()}{end}" for end in ("", "-wal", "-shm")):
+        raise InputError(f"{path} is the database itself")
     try:
         with open(path, "w", encoding="utf-8", newline="", opener=lambda name, how: os.open(name, how, 0o600)) as file:
             yield file

@@ -1,12 +1,13 @@
 """`dlos policy`: list, show, compare, export, activate and roll back policy versions."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dlos.cli.common import Config, Json, Set, print_json
+from dlos.cli.common import Config, Json, Set, complain, print_json
 from dlos.cli.logged import Since, make_filter, open_log, open_output
 
 if TYPE_CHECKING:
@@ -23,6 +24,18 @@ def open_learner(config: Path | None, pairs: list[str] | None) -> "Learner":
     from dlos.learn import Learner
 
     return Learner(open_log(config, pairs))
+
+
+def say_who_follows(learner: "Learner") -> None:
+    """A policy in the default database does not reach the interfaces that are pointed at none."""
+    from dlos.store.location import default_file
+
+    if learner.log.database.file == default_file():
+        url = shlex.quote(f"sqlite:///{default_file()}")
+        complain(
+            "`dlos serve` follows this policy. For `dlos check`, `batch`, `eval` and `Guard`, "
+            f"set DLOS_DATABASE_URL={url}"
+        )
 
 
 @app.command("list")
@@ -78,15 +91,18 @@ def export(
     settings: Set = None,
 ) -> None:
     """Print a version as a JSON settings file, for --config where there is no database."""
-    learned = open_learner(config, settings).versions.policy(version).learned
-    with open_output(out) as file:
+    learner = open_learner(config, settings)
+    learned = learner.versions.policy(version).learned
+    with open_output(out, learner.log.database) as file:
         print(json.dumps(learned.model_dump(exclude_unset=True), ensure_ascii=False, indent=2), file=file)
 
 
 @app.command()
 def activate(version: Name, as_json: Json = False, config: Config = None, settings: Set = None) -> None:
     """Make a version the active one. Running replicas follow within two seconds."""
-    _announce(open_learner(config, settings).versions.activate(version), as_json)
+    learner = open_learner(config, settings)
+    _announce(learner.versions.activate(version), as_json)
+    say_who_follows(learner)
 
 
 @app.command()

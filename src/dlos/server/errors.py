@@ -59,6 +59,8 @@ def explain(error: Exception) -> ApiError:
     match error:
         case ApiError():
             return error
+        case HTTPException(status_code=400):  # FastAPI could not read a body
+            return ApiError(400, "invalid_input", f"not valid JSON: {error.__cause__ or error.detail}")
         case HTTPException():
             return ApiError(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
         case RequestValidationError():

@@ -1,4 +1,8 @@
-"""The tables. A change here needs a revision in `migrations/versions`, and `REVISION` raised to it."""
+"""The tables. A change here needs a revision in `migrations/versions`, and `REVISION` raised to it.
+
+So does a change to what the JSON columns or the tally hold. Alembic's batch mode rebuilds a SQLite table by dropping
+it, which for `dlos_checks` would cascade to every row of `dlos_contents`: alter that table in place.
+"""
 
 import json
 from datetime import UTC, datetime, timedelta
