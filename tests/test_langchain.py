@@ -105,3 +105,13 @@ def test_more_context_a_rewriter_and_the_log(make_guard, run, tmp_path):
 def test_a_misspelt_context_fails_at_once(guard):
     with pytest.raises(InputError, match="documents"):
         DlosMiddleware(guard, context={"document": []})
+
+
+@pytest.mark.parametrize("wait", [False, True])
+def test_the_thread_is_the_conversation_in_the_log(make_guard, tmp_path, wait):
+    guard = make_guard(database_url=f"sqlite:///{tmp_path}/log.db")
+    log, config = AuditLog(guard), {"configurable": {"thread_id": "ticket-7"}}
+    built = agent(DlosMiddleware(guard, audit=log), RIGHT)
+    result = asyncio.run(built.ainvoke(ASKED, config)) if wait else built.invoke(ASKED, config)
+    assert log.get(result["messages"][-1].response_metadata["dlos"]["check_id"]).conversation_id == "ticket-7"
+    log.database.close()

@@ -293,3 +293,54 @@ def test_shadow_mode_changes_and_awaits_nothing_and_logs(serve, upstream, monkey
     assert {(row.interface, row.decision, row.preview) for row in server.service.audit.list().items} == {
         ("shadow", "BLOCK", PHANTOM)
     }
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_the_turns_of_a_conversation_share_its_id(serve, upstream, shadow):
+    server, later = serve(upstream=upstream.url, shadow=shadow), [{"role": "assistant", "content": "Hi!"}, user("Hi?")]
+    named = {"x-dlos-conversation-id": "ticket-7"}
+    upstream.reply(completion("Hello!"))
+    for messages, headers in ((SHOP, {}), ([*SHOP, *later], {}), (NO_DELETING, {}), (SHOP, named)):
+        server.client.post("/v1/chat/completions", json={"messages": messages}, headers=headers).raise_for_status()
+    items = wait_until(lambda: len(items := server.client.get("/v1/checks").json()["items"]) == 4 and items)
+    own, other, second, first = (item["conversation_id"] for item in items)
+    assert own == "ticket-7" and first == second != other
+    assert "x-dlos-conversation-id" not in upstream.requests[-1].headers
+
+
+@pytest.mark.parametrize(
+    ("said", "heard"),
+    [
+        ("Returns are accepted within 60 days.", {"a": "Returns are accepted within 30 days."}),
+        ("The kettle won a design award in Milan in 2019.", None),
+    ],
+)
+def test_a_repair_keeps_to_the_schema(client, upstream, said, heard):
+    kept = {"b": "Standard shipping costs $5."}
+    upstream.reply(completion(json.dumps({"a": said, **kept})))
+    form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": {"type": "object"}}}
+    (choice,) = client.chat.completions.create(model="m", messages=SHOP, response_format=form).choices
+    expected = ({**heard, **kept}, "stop") if heard else ({"error": SORRY}, "content_filter")
+    assert (json.loads(choice.message.content), choice.finish_reason) == expected
+
+
+def test_a_repair_keeps_reasoning_that_is_a_part_of_the_content(dlos, upstream):
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Let me see."}]}
+    upstream.reply(completion({"content": [thinking, {"type": "text", "text": "Standard shipping costs $9."}]}))
+    (choice,) = dlos.client.post("/v1/chat/completions", json={"messages": SHOP}).json()["choices"]
+    assert choice["message"]["content"] == [thinking, {"type": "text", "text": "Standard shipping costs $5."}]
+
+
+def test_the_key_is_masked_in_an_error_with_status_200(serve, upstream):
+    upstream.reply({"error": {"message": "sk-of-the-operator is out of credit"}})
+    server = serve(upstream=upstream.url, upstream_key="sk-of-the-operator")
+    answer = server.client.post("/v1/chat/completions", json={"messages": SHOP})
+    assert answer.json() == {"error": {"message": "*** is out of credit"}}
+
+
+@pytest.mark.parametrize("kind", ["image", "input_image", "input_file"])
+def test_media_in_other_dialects_stay_out_of_the_log(dlos, upstream, kind):
+    upstream.reply(completion("Hello!"))
+    messages = [{"role": "user", "content": [{"type": "text", "text": "Hi!"}, {"type": kind, "data": "QUJDRA"}]}]
+    told = dlos.client.post("/v1/chat/completions", json={"messages": messages}).json()["dlos"]
+    assert "QUJDRA" not in json.dumps(dlos.service.audit.get(told["check_id"]).case)

@@ -281,3 +281,14 @@ def test_a_reply_that_is_all_there_is_checked_whole(hasty):
     gate.feed(chunk(text, "stop"))
     assert not gate.ready
     assert [one["choices"][0]["delta"]["content"] for one in gate.conclude()] == [text] and len(gate.traces) == 1
+
+
+@pytest.mark.parametrize(
+    "echo", [{"logprobs": {"content": [{"token": "899"}]}}, {"message": {"content": "899"}}, {"text": "899"}]
+)
+def test_a_chunk_that_repeats_the_role_cannot_spell_out_a_fault(client, upstream, echo):
+    spelt = chunk({"role": "assistant", "content": ""}, **echo)
+    upstream.stream(ROLE, "Standard shipping costs $", spelt, "899.", *ending())
+    chunks = list(ask(client))
+    assert text_of(chunks) == "Standard shipping costs $5."
+    assert not any("899" in json.dumps(choice.to_dict()) for one in chunks for choice in one.choices)

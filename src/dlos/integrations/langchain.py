@@ -17,6 +17,7 @@ try:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage, BaseMessage, convert_to_openai_messages
     from langchain_core.utils.function_calling import convert_to_openai_tool
+    from langgraph.config import get_config
     from langgraph.constants import TAG_NOSTREAM
 except ImportError:
     raise missing_extra("the LangChain middleware", "langchain") from None
@@ -85,7 +86,9 @@ class DlosMiddleware(AgentMiddleware[Any, Any, Any]):
             "history": [*self.context.history, *convert_to_openai_messages(messages)],
             "tools": [*self.context.tools, *map(convert_to_openai_tool, request.tools)],
         }
-        return parse_case({"output": text, "context": context}, self.guard.settings.limits)
+        thread = get_config().get("configurable", {}).get("thread_id")
+        case = {"output": text, "context": context, "conversation_id": None if thread is None else str(thread)}
+        return parse_case(case, self.guard.settings.limits)
 
     def _summary(self, repair: Repair) -> dict[str, Any]:
         """What may travel with the answer. Findings would quote the faulty words and the system prompt."""

@@ -47,7 +47,7 @@ class Proxy:
             return
         # Whatever DLOS would refuse, it refuses before the upstream is paid. From then on nothing is.
         self.host.admit()
-        read = partial(self._question, caller.body)
+        read = partial(self._question, caller.body, _conversation_id(caller))
         question = read() if len(caller.body) <= _SMALL else await self.host.run(read, admitted=True)
         checker = Checker(self.host.guard, question)
         with self.upstream.ask(_PATH, caller) as call:
@@ -62,11 +62,11 @@ class Proxy:
                 await caller.begin(response.status_code, self.upstream.answered_headers(response) + own)
                 await Stream(self.host, self.upstream, checker, check_id).relay(call, caller)
             else:
-                work = partial(guard_whole, self.host, checker, await call.body())
+                work = partial(guard_whole, self.host, self.upstream, checker, await call.body())
                 await self._answer(caller, response, *await self.host.run(work, admitted=True))
 
-    def _question(self, body: bytes) -> Question:
-        return read_question(parse_json(body), self.host.settings.limits)
+    def _question(self, body: bytes, conversation_id: str) -> Question:
+        return read_question(parse_json(body), self.host.settings.limits, conversation_id)
 
     async def _shadow(self, caller: Caller) -> None:
         parts = []
@@ -82,7 +82,8 @@ class Proxy:
                     await caller.send(part)
                 await caller.send(b"", last=True)
         reply = b"".join(parts)
-        self._backlog.add(partial(observe, self.host, caller.body, reply), len(caller.body) + len(reply))
+        read = partial(self._question, caller.body, _conversation_id(caller))
+        self._backlog.add(lambda: observe(self.host, read(), reply), len(caller.body) + len(reply))
 
     async def _pass_on(self, call: Call, caller: Caller) -> None:
         response, body = await call.head(), await call.body()
@@ -92,6 +93,10 @@ class Proxy:
         length = (b"content-length", b"%d" % len(body))
         await caller.begin(response.status_code, [*self.upstream.answered_headers(response), *own, length])
         await caller.send(body, last=True)
+
+
+def _conversation_id(caller: Caller) -> str:
+    return dict(caller.headers).get(b"x-dlos-conversation-id", b"").decode(errors="replace")
 
 
 def _is_stream(response: httpx.Response, question: Question) -> bool:

@@ -1,11 +1,13 @@
 """Checks and repairs any number of replies to one question."""
 
+import json
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from dlos.case import Case, parse_case, whole_characters
 from dlos.checks.arithmetic.wording import in_script
@@ -50,11 +52,23 @@ def _untranscribed(reading: Reading, reports: Reports) -> Reports:
     return reports | failed("the reply has audio without a transcript")
 
 
+def _shape(value: Any, path: tuple[str, ...] = ()) -> Iterator[object]:
+    """The keys or the type at each path. An array's items share theirs."""
+    yield path, frozenset(value) if isinstance(value, dict) else float if type(value) is int else type(value)
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _shape(item, (*path, key))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _shape(item, (*path, "[]"))
+
+
 class Checker:
     """Reads the question's context only once. Its methods block, and raise nothing: the reply is paid for by now."""
 
     def __init__(self, guard: Guard, question: Question) -> None:
         self.guard, self.question = guard, question
+        self._setting: dict[str, Any] = {"context": question.context, "conversation_id": question.conversation_id}
         self._index: Index | None = None
 
     def prepare(self) -> None:
@@ -72,21 +86,20 @@ class Checker:
         """Check a reply. One that cannot be checked, as it is past a limit, gets a verdict with an error."""
         try:
             case = parse_case({"output": text, "tool_calls": calls}, self.guard.settings.limits)
-            return self._trace(case.model_copy(update={"context": self.question.context}), amend)
+            return self._trace(case.model_copy(update=self._setting), amend)
         except Exception as error:
             _log.warning("A reply could not be checked: %s", cause_of(error))
             return self._unchecked(whole_characters(text), cause_of(error))
 
     def repair(self, trace: Trace, sent: int | None = None, amend: Amend | None = None) -> Repair:
         """As `Guard.repair_trace`. What replaces a reply in JSON mode is JSON, whatever the reply was."""
-        settings, wants_json = self.guard.settings, self.question.wants_json
         try:
-            mended = repair(trace, partial(self._check_attempt, amend), settings, sent=sent)
+            mended = repair(trace, partial(self._check_attempt, amend), self.guard.settings, sent=sent)
+            if mended.method == "unchanged" or (mended.method != "fallback" and self._fits(mended.text, trace)):
+                return mended
         except Exception as error:
             _log.warning("A reply could not be repaired: %s", cause_of(error))
             return self.refuse(trace)
-        if mended.method == "unchanged" or (mended.method != "fallback" and (not wants_json or is_json(mended.text))):
-            return mended
         return replace(
             mended, text=self.fallback(trace, as_json=not sent and is_json(trace.case.output)), method="fallback"
         )
@@ -106,6 +119,14 @@ class Checker:
         text = fallback(language_of(prose(sample)), settings, as_json=as_json or self.question.wants_json)
         return text if settings.fallback_zh else in_script(text, "", sample)
 
+    def _fits(self, text: str, original: Trace) -> bool:
+        """Whether a repair has the form that was asked for. Under a schema, that is the original's keys and types."""
+        if not self.question.wants_json:
+            return True
+        if self.question.has_schema and is_json(text) and is_json(original.case.output):
+            return set(_shape(json.loads(text))) <= set(_shape(json.loads(original.case.output)))
+        return is_json(text)
+
     def _indexed(self) -> Index:
         self._index = self._index or Index(build_record(self.question.context, self.guard.settings.limits))
         return self._index
@@ -124,5 +145,5 @@ class Checker:
 
     def _unchecked(self, text: str, cause: str) -> Trace:
         reading = self.guard.read(Case.model_construct(output=text[:_SAMPLE]))
-        reading.case = Case.model_construct(output=text, context=self.question.context)
+        reading.case = Case.model_construct(output=text, **self._setting)
         return Trace(reading, failed(cause), self.guard.decide(reading, failed(cause)))

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from dlos.proxy.messages import content_of, needs_whole_reply, silence
+from dlos.proxy.messages import content_of, echoes, needs_whole_reply, silence
 from dlos.proxy.wire import Json
 
 
@@ -50,7 +50,7 @@ class Held:
         """Keep the chunk, unless it has nothing to check. Those after the finish stay behind it."""
         delta = delta_of(chunk)
         # A token that is only a part of a character has no content, and yet its bytes are in `logprobs`.
-        spelt = any(map(choice_of(chunk).get, ("logprobs", "token_ids", "message"))) and not any(delta.values())
+        spelt = echoes(choice_of(chunk)) and not any(value for name, value in delta.items() if name != "role")
         if kept := finished or bool(content_of(delta)) or spelt or _closes(chunk):
             self._chunks.append(chunk)
         return kept

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from dlos.case import Context, Limits, as_text, parse_case
+from dlos.audit import conversation_of
+from dlos.case import Case, Context, Limits, as_text, parse_case
 from dlos.errors import InputError
 from dlos.proxy.wire import Json
 
-_MEDIA = ("image_url", "input_audio", "file", "video_url")
+_MEDIA = ("image_url", "image", "input_image", "input_audio", "audio", "file", "input_file", "video_url")
 _CALLS = ("tool_calls", "function_call")
 _SPOKEN = ("audio", "refusal", "annotations")
 _ECHOES = ("logprobs", "token_ids", "message", "text")
@@ -20,12 +21,14 @@ class Question:
     """What the checks need of a request."""
 
     context: Context
+    conversation_id: str | None = None
     wants_json: bool = False
+    has_schema: bool = False
     choices: int = 1
     streamed: bool = False
 
 
-def read_question(request: Any, limits: Limits) -> Question:
+def read_question(request: Any, limits: Limits, conversation_id: str | None = None) -> Question:
     """The question in a request's JSON, or an `InputError` that names the field at fault."""
     if not isinstance(request, dict) or not isinstance(request.get("messages"), list):
         raise InputError("the request needs 'messages', a list")
@@ -36,8 +39,22 @@ def read_question(request: Any, limits: Limits) -> Question:
     except InputError as error:
         raise InputError(str(error).replace("context.history", "messages").removeprefix("context.")) from None
     form, count = request.get("response_format"), request.get("n")
-    wants_json = isinstance(form, dict) and str(form.get("type")).startswith("json")
-    return Question(case.context, wants_json, count if isinstance(count, int) else 1, bool(request.get("stream")))
+    kind = str(_object(form).get("type"))
+    return Question(
+        case.context,
+        conversation_id or _opening(case),
+        wants_json=kind.startswith("json"),
+        has_schema=kind == "json_schema",
+        choices=count if isinstance(count, int) else 1,
+        streamed=bool(request.get("stream")),
+    )
+
+
+def _opening(case: Case) -> str | None:
+    """A hash of the messages up to the user's first, which every turn of a conversation repeats."""
+    history = case.context.history
+    first = next((at for at, message in enumerate(history) if message.role == "user"), None)
+    return None if first is None else conversation_of(Case(output="", context=Context(history=history[: first + 1])))
 
 
 def _without_media(message: Any) -> Any:
@@ -58,7 +75,7 @@ def choices_of(completion: Any, part: str) -> Iterator[tuple[Json, Json]]:
     for choice in choices:
         if not isinstance(choice, dict) or not isinstance(choice.get("index") or 0, int):
             raise InputError("a choice is not an object with a number for its 'index'")
-        if choice.get(part) is None and not any(map(choice.get, ("delta", *_ECHOES))):
+        if choice.get(part) is None and not (choice.get("delta") or echoes(choice)):
             yield choice, {}
         elif isinstance(choice.get(part), dict):
             yield choice, choice[part]
@@ -71,8 +88,22 @@ def content_of(message: Json) -> str:
     content = message.get("content")
     if not isinstance(content, list):
         return "" if content is None else as_text(content)
-    texts = (part.get("text") or part.get("refusal") if isinstance(part, dict) else part for part in content)
-    return "".join(as_text(text) for text in texts if text)
+    return "".join(as_text(text) for text in map(_text_of, content) if text)
+
+
+def _text_of(part: Any) -> Any:
+    return part.get("text") or part.get("refusal") if isinstance(part, dict) else part
+
+
+def with_text(content: Any, text: str) -> Any:
+    """A message's content with another text. Parts that have none, such as reasoning, stay."""
+    others = [part for part in content if part and not _text_of(part)] if isinstance(content, list) else []
+    return [*others, {"type": "text", "text": text}] if others else text
+
+
+def echoes(choice: Json) -> bool:
+    """Whether a choice has a field that spells out its text again."""
+    return any(map(choice.get, _ECHOES))
 
 
 def needs_whole_reply(delta: Json) -> bool:

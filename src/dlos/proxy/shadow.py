@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from dlos.errors import InputError
 from dlos.proxy.checker import Checker, cause_of
-from dlos.proxy.messages import Said, choices_of, read_question
+from dlos.proxy.messages import Question, Said, choices_of
 from dlos.proxy.outcome import log
 from dlos.proxy.parties import Host
 from dlos.proxy.wire import Events
@@ -48,9 +48,9 @@ class Backlog:
             _log.warning("Shadow mode left a reply unchecked: %s", cause_of(error))
 
 
-def observe(host: Host, request: bytes, reply: bytes) -> None:
+def observe(host: Host, question: Question, reply: bytes) -> None:
     """Check and log each choice of a reply, plain or streamed. It blocks."""
-    checker = Checker(host.guard, read_question(parse_json(request), host.settings.limits))
+    checker = Checker(host.guard, question)
     for said in _choices(reply):
         log(host, [checker.check_said(said)], "shadow")
 
