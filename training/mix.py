@@ -11,6 +11,7 @@ import sys
 from itertools import islice
 from pathlib import Path
 
+from catalogues import catalogue
 from derived import derive
 from labels import relabelled
 from scenes import cases_in
@@ -34,7 +35,7 @@ SHARES = {
     "gsm8k": (0.15, 0.2, 0),
     "prontoqa": (0, 0, 0),
 }
-# The same for the last round, which leaves out more of what the model has learnt.
+# The same for the fifth round, which leaves out more of what the model has learnt.
 LAST_SHARES = {
     "written": (1, 0),
     "ragtruth": (1, 0),
@@ -90,8 +91,8 @@ def twins_of(rows, count, chance):
     return list(islice(filter(None, derived), count))
 
 
-def last_round(training, old_scenes, out):
-    """Write the rows of the last round, and return its held-out scenes."""
+def late_rounds(training, old_scenes, out):
+    """Write the rows of the last two rounds, and return their held-out scenes."""
     chance = random.Random(2)
     rows = chance.sample(old_scenes, len(old_scenes) * 11 // 20) + chance.sample(scenes(WRITTEN / "third"), 500)
     rows = [varied(row, chance) for row in rows]
@@ -106,6 +107,10 @@ def last_round(training, old_scenes, out):
         rows += seen
         held_out += unseen
     write(out / "round5.jsonl", rows)
+    # A short round on long lists, among rows of the one before against forgetting.
+    lists = [catalogue(chance) for _ in range(700)]
+    write(out / "validation" / "catalogues.jsonl", lists[:100])
+    write(out / "round6.jsonl", lists[100:] + chance.sample(rows, 2000))
     return held_out
 
 
@@ -128,7 +133,7 @@ def main(cases, out):
     second += rows
     write(out / "validation" / "scenes.jsonl", held_out)
     calibration += chance.sample(held_out, min(len(held_out), 400))
-    write(out / "calibration.jsonl", calibration + last_round(training, rows, out))
+    write(out / "calibration.jsonl", calibration + late_rounds(training, rows, out))
     write(out / "round1.jsonl", first)
     write(out / "round2.jsonl", second)
     write(out / "small.jsonl", chance.sample(second, len(second) * 3 // 8))
