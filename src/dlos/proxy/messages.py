@@ -8,8 +8,8 @@ from dlos.audit import conversation_of
 from dlos.case import Case, Context, Limits, as_text, parse_case
 from dlos.errors import InputError
 from dlos.proxy.wire import Json
+from dlos.record.build import MEDIA_PARTS
 
-_MEDIA = ("image_url", "image", "input_image", "input_audio", "audio", "file", "input_file", "video_url")
 _CALLS = ("tool_calls", "function_call")
 _SPOKEN = ("audio", "refusal", "annotations")
 _ECHOES = ("logprobs", "token_ids", "message", "text")
@@ -63,7 +63,7 @@ def _without_media(message: Any) -> Any:
         return message
     content = message.get("content")
     if isinstance(content, list):
-        content = [{"type": p["type"]} if isinstance(p, dict) and p.get("type") in _MEDIA else p for p in content]
+        content = [{"type": p["type"]} if isinstance(p, dict) and p.get("type") in MEDIA_PARTS else p for p in content]
     return {**message, "content": content}
 
 

@@ -14,7 +14,7 @@ from dlos.text.value import Day
 
 _TODAY = re.compile(lexicon.any_of(lexicon.words("today_is")) + "[ :,，]*")
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
-_MEDIA_PARTS = ("image_url", "image", "input_image", "input_audio", "audio", "file", "input_file", "video_url")
+MEDIA_PARTS = ("image_url", "image", "input_image", "input_audio", "audio", "file", "input_file", "video_url")
 _SHORT_FIELD = 120
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
@@ -145,7 +145,7 @@ class _Builder:
 
 
 def _is_part(part: Any) -> bool:
-    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS + _MEDIA_PARTS
+    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS + MEDIA_PARTS
 
 
 def _tool_name(tool: dict[str, Any]) -> str:
