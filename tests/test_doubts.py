@@ -40,3 +40,19 @@ def test_the_source_of_the_right_value_decides_the_code_and_is_quoted():
     )
     assert (found.code, found.kind) == ("record-conflict", "money")
     assert [(item.source, item.text) for item in found.evidence] == [("history[1].refund", "refund: 18")]
+
+
+@pytest.mark.parametrize(
+    ("output", "odds", "doubted"),
+    [
+        ("According to our records, you have paid.", (1, 3), 1),
+        ("根据记录，您已经付款。", (1, 3), 1),
+        ("According to our records, you have paid.", (3, 1), 2),
+        ("According to the 2019 terms, you have paid.", (1, 3), 2),
+        ("The plan is free, and you have paid.", (1, 3), 2),
+    ],
+)
+def test_an_attribution_is_not_blamed_for_the_clause_that_it_introduces(output, odds, doubted):
+    dossier = read_case(parse_case({"output": output}))
+    judged = [Judgement(c, o, dict.fromkeys(CODES, 0.1), c) for c, o in zip(dossier.reply.claims, odds, strict=True)]
+    assert len(find_doubts(dossier, judged, {"odds": 1})) == doubted

@@ -1,5 +1,6 @@
 """Turns the model's judgements into candidate findings, each with a code and its evidence."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from dlos.checks.base import Candidate
@@ -9,12 +10,16 @@ from dlos.evidence.align import Alignment, by_claim
 from dlos.evidence.dossier import Dossier
 from dlos.models.verifier import Judgement
 from dlos.record import Piece, Role
+from dlos.text import lexicon
+from dlos.text.reply import Claim
+from dlos.text.script import fold
 from dlos.types import CODES, Code, Evidence
 
 _FAINTEST = 0.02
 _SURE_FIT = 0.5
 _SEARCHED = 30
 _QUOTED = 2
+_ATTRIBUTION = re.compile(lexicon.any_of(lexicon.words("attributions")))
 
 # Who must have said something for a code to apply. Its evidence is quoted from them.
 _WITNESSES: dict[Code, tuple[Role, ...]] = {
@@ -42,14 +47,22 @@ def find_doubts(dossier: Dossier, judgements: Sequence[Judgement], weights: Mapp
         possible.remove("phantom-action")
     if "state" not in roles:
         possible.discard("state-conflict")
+    chances = [confidence(weights, signals(dossier, j, aligned.get(j.claim.start, []))) for j in judgements]
     doubts = []
-    for judgement in judgements:
+    for at, (judgement, chance) in enumerate(zip(judgements, chances, strict=True)):
         alignments = aligned.get(judgement.claim.start, [])
-        chance = confidence(weights, signals(dossier, judgement, alignments))
+        # A doubt spills over onto "As we discussed," from the clause that it introduces.
+        following = judgements[at + 1].claim if at + 1 < len(judgements) else None
+        if following and _introduces(judgement.claim, following) and chances[at + 1] >= chance:
+            continue
         if chance >= _FAINTEST:
             own = possible - {"self-contradiction"} if judgement is judgements[0] else possible
             doubts.append(_doubt(dossier, judgement, alignments, chance, _code(judgement, own)))
     return doubts
+
+
+def _introduces(claim: Claim, following: Claim) -> bool:
+    return claim.sentence == following.sentence and not claim.values and bool(_ATTRIBUTION.match(fold(claim.text)))
 
 
 def _code(judgement: Judgement, possible: set[Code]) -> Code:
