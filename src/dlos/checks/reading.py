@@ -8,8 +8,7 @@ from dataclasses import replace
 from dlos.case import Case, Context, Document, Message
 from dlos.checks.base import Candidate
 from dlos.checks.doubts import find_doubts
-from dlos.evidence.align import align
-from dlos.evidence.dossier import Dossier
+from dlos.evidence.dossier import Dossier, read_against
 from dlos.evidence.index import Index
 from dlos.models.verifier import Judgement, Verifier
 from dlos.record import Call
@@ -69,8 +68,7 @@ class Reading:
             sentences=tuple(sentence for sentence in self.reply.sentences if sentence in sentences),
             claims=tuple(claim for claim in self.reply.claims if claim.sentence in sentences),
         )
-        index = Index(build_record(context))
-        return Reading(case, Dossier(reply, index.record, index, align(reply, index)), self._verifier)
+        return Reading(case, read_against(reply, Index(build_record(context))), self._verifier)
 
     def _judge(self) -> tuple[list[Judgement], list[Candidate]]:
         with self._lock:

@@ -21,7 +21,9 @@ class Dossier:
 
 def read_case(case: Case, limits: Limits = Limits()) -> Dossier:  # noqa: B008
     """Read the reply and the record, and pair their values."""
-    reply = read_reply(case.output)
-    record = build_record(case.context, limits)
-    index = Index(record)
-    return Dossier(reply, record, index, align(reply, index))
+    return read_against(read_reply(case.output), Index(build_record(case.context, limits)))
+
+
+def read_against(reply: Reply, index: Index) -> Dossier:
+    """Pair a reply's values with those of a record that is already indexed."""
+    return Dossier(reply, index.record, index, align(reply, index))

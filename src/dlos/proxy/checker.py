@@ -15,8 +15,7 @@ from dlos.checks.base import Report
 from dlos.checks.combine import combine
 from dlos.checks.reading import Reading
 from dlos.errors import DlosError
-from dlos.evidence.align import align
-from dlos.evidence.dossier import Dossier
+from dlos.evidence.dossier import read_against
 from dlos.evidence.index import Index
 from dlos.guard import Guard
 from dlos.proxy.messages import Question, Said, content_of
@@ -136,8 +135,7 @@ class Checker:
 
     def _trace(self, case: Case, amend: Amend | None) -> Trace:
         started = time.perf_counter()
-        reply, index = read_reply(case.output), self._indexed()
-        reading = Reading(case, Dossier(reply, index.record, index, align(reply, index)), self.guard.verifier)
+        reading = Reading(case, read_against(read_reply(case.output), self._indexed()), self.guard.verifier)
         reports = combine(self.guard.examine(reading))
         reports = amend(reading, reports) if amend else reports
         verdict = self.guard.decide(reading, reports)
