@@ -36,6 +36,15 @@ def make_guard(guard):
     return make
 
 
+@pytest.fixture
+def home(tmp_path, monkeypatch, guard):
+    """An empty working and data folder, for commands that run in this process with the loaded model."""
+    guard.prepare()
+    monkeypatch.setattr("dlos.guard.load_verifier", lambda settings: guard._loaded)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """A folder with a small random DeBERTa-v3 and the real tokenizer."""

@@ -20,12 +20,7 @@ CASES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def home(tmp_path, monkeypatch, guard):
-    guard.prepare()
-    monkeypatch.setattr("dlos.guard.load_verifier", lambda settings: guard._loaded)
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("home")
 
 
 @pytest.fixture

@@ -1,95 +1,27 @@
-"""The HTTP API, served in this process with the real model and database."""
+"""The HTTP API's routes, served in this process with the real model and database."""
 
 # ruff: noqa: F811
 import json
 import logging
-import re
-import socket
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import ClassVar
 from urllib.parse import urlsplit
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from api import (
+    HELLO,
+    WRONG,
+    WRONG_ZH,
+    metric,
+    refusal,
+    shared,  # noqa: F401
+)
 from postgres import Cluster
-from prometheus_client.parser import text_string_to_metric_families
-from serving import running, serve, wait_until  # noqa: F401
-from starlette.datastructures import Headers
+from serving import serve  # noqa: F401
 
-from dlos import Check, ConfigError, Report
-from dlos.server.access import authorize
-from dlos.server.errors import ApiError
 from dlos.server.schemas import BatchResult, RepairResult
-from dlos.settings import load_settings
-
-KEY = "k-3f9a71c2"
-HELLO = {"output": "Hello!"}
-WRONG = {"id": "w", "output": "Delivery costs $60.", "context": {"documents": ["Delivery costs $6."]}}
-WRONG_ZH = {"output": "🙂运费是60元。", "context": {"documents": ["运费是6元。"]}}
-
-
-@pytest.fixture(scope="module")
-def shared(make_guard, tmp_path_factory):
-    """A server for tests that do not count its rows."""
-    with running(make_guard(database_url=f"sqlite:///{tmp_path_factory.mktemp('server')}/dlos.db")) as server:
-        yield server
-
-
-class Held(Check):
-    """Holds replies that say "hold", or loading, until the test lets go."""
-
-    name = "held"
-    go: ClassVar[threading.Event]
-    entered: ClassVar[list]
-
-    def run(self, reading):
-        if reading.case.output == "hold":
-            self.entered.append(reading)
-            assert self.go.wait(120)
-        return Report()
-
-
-class SlowToLoad(Held):
-    def prepare(self):
-        assert self.go.wait(120)
-
-
-@contextmanager
-def holding():
-    Held.go, Held.entered = threading.Event(), []
-    with ThreadPoolExecutor(8) as pool:
-        try:
-            yield pool
-        finally:
-            Held.go.set()
-
-
-def refusal(response, status):
-    """The message of an error with that status, in OpenAI's shape."""
-    assert response.status_code == status, response.text
-    assert list(response.json()) == ["error"]
-    assert list(response.json()["error"]) == ["message", "type", "param", "code"]
-    return response.json()["error"]["message"]
 
 
 def without(data, *names):
     return {name: value for name, value in data.items() if name not in names}
-
-
-def metric(client, name, **labels):
-    samples = [s for family in text_string_to_metric_families(client.get("/metrics").text) for s in family.samples]
-    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
-
-
-@contextmanager
-def unfinished(server, headers, body=b""):
-    """A request whose body never ends. Yields a function that waits for its status."""
-    with socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=60) as connection:
-        connection.sendall(f"POST /v1/check HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode() + body)
-        yield lambda: int(connection.recv(4096).split()[1])
 
 
 @pytest.mark.parametrize("case", [HELLO, WRONG, WRONG_ZH])
@@ -243,155 +175,6 @@ def test_info_gives_the_thresholds_in_force(serve):
     info = client.get("/v1/info").json()
     assert (info["rewrite_from"], info["block_from"]) == (0.2, 0.7)
     assert info["versions"] == client.post("/v1/check", json=HELLO).json()["versions"]
-
-
-def test_nothing_is_checked_until_the_model_is_ready(serve):
-    with holding():
-        server = serve(ready=False, extra_checks=[SlowToLoad])
-        for response in (server.client.get("/healthz"), server.client.post("/v1/check", json=HELLO)):
-            assert "not loaded" in refusal(response, 503)
-            assert response.headers["retry-after"]
-        assert server.client.get("/v1/checks").json()["items"] == []
-    server.service.loaded.result()
-    assert server.client.get("/healthz").json() == {"status": "ok"}
-
-
-def test_overload_is_refused_while_the_rest_still_answers(serve):
-    client = serve(extra_checks=[Held], workers=1, max_queue=2).client
-    with holding() as pool:
-        accepted = [pool.submit(client.post, "/v1/check", json={"output": "hold"}) for _ in range(3)]
-        wait_until(lambda: metric(client, "dlos_pending_jobs") == 3)
-        for route, body in (("/v1/check", HELLO), ("/v1/repair", HELLO), ("/v1/check/batch", [HELLO])):
-            refusal(response := client.post(route, json=body), 429)
-            assert response.headers["retry-after"] == "1"
-        assert client.get("/healthz").status_code == client.get("/v1/overview").status_code == 200
-    assert [job.result().status_code for job in accepted] == [200] * 3
-    assert client.post("/v1/check", json=HELLO).status_code == 200
-
-
-def test_a_lone_check_gets_all_cores_and_a_crowd_one_each(serve):
-    server = serve(extra_checks=[Held], threads=2)
-    engine = server.service.loaded.result()
-    with holding() as pool:
-        for count in (1, 2):
-            pool.submit(server.client.post, "/v1/check", json={"output": "hold"})
-            wait_until(lambda count=count: len(Held.entered) == count)
-            Held.entered[-1].judgements()
-            assert engine._busy == count - 1
-    assert engine._busy == 0
-
-
-def test_a_batch_stops_when_its_caller_leaves(serve):
-    server = serve(extra_checks=[Held], threads=1)
-    body = json.dumps([{"output": "hold"}] * 50).encode()
-    with holding():
-        with socket.create_connection(("127.0.0.1", urlsplit(server.url).port)) as connection:
-            head = f"POST /v1/check/batch HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
-            connection.sendall(head.encode() + body)
-            wait_until(lambda: Held.entered)
-        server.client.get("/healthz")
-    wait_until(lambda: metric(server.client, "dlos_http_requests_total", route="/v1/check/batch"))
-    assert len(Held.entered) == 1
-
-
-def test_a_large_body_is_refused_before_it_is_read(serve):
-    server = serve(max_case_bytes=1000)
-    with unfinished(server, "Content-Length: 99999999") as status:
-        assert status() == 413
-    with unfinished(server, "Transfer-Encoding: chunked", b"400\r\n" + b" " * 0x400 + b"\r\n") as status:
-        assert status() == 413
-    for route in ("/v1/check", "/v1/check/batch", "/v1/checks/a/feedback"):
-        assert "1,000 bytes" in refusal(server.client.post(route, json={"output": "a" * 1000}), 413)
-    escaped = json.dumps({"output": "您好", "unused": "好" * 300})
-    assert len(escaped) > 1000
-    assert server.client.post("/v1/check", content=escaped).status_code == 200
-
-
-def test_stalled_bodies_cannot_fill_memory_or_stay(serve, monkeypatch):
-    monkeypatch.setattr("dlos.server.gate.BODIES_HELD", 1)
-    server = serve(max_case_bytes=1000)
-    with unfinished(server, "Content-Length: 1000", b" " * 999):
-        wait_until(lambda: server.client.post("/v1/check", json={}).status_code == 429)
-    wait_until(lambda: server.client.post("/v1/check", json={}).status_code == 400)
-    monkeypatch.setattr("dlos.server.gate.BODY_SECONDS", 0.01)
-    with unfinished(server, "Content-Length: 10") as status:
-        assert status() == 408
-
-
-def test_with_a_key_every_route_but_health_needs_it(serve):
-    client = serve(api_key=KEY).client
-    document = client.get("/openapi.json").json()
-    assert set(document["components"]["securitySchemes"]) == {"Bearer", "x-api-key"}
-    routes = [(method, re.sub(r"\{\w+}", "1", path)) for path, item in document["paths"].items() for method in item]
-    assert ("get", "/metrics") in routes
-    for method, path in set(routes) - {("get", "/healthz")}:
-        for headers in ({}, {"authorization": "Bearer wrong"}, {"x-api-key": KEY[:-1]}, {"x-api-key": b"\xff"}):
-            refusal(client.request(method, path, headers=headers), 401)
-    for headers in ({"authorization": f"bearer {KEY}"}, {"x-api-key": KEY, "host": "dlos.example"}):
-        assert client.post("/v1/check", json=HELLO, headers=headers).status_code == 200
-    assert [client.get(path).status_code for path in ("/", "/docs", "/healthz")] == [200] * 3
-
-
-@pytest.mark.parametrize("key", ["", "  ", "密钥-secret", "secret\nsecret"])
-def test_a_key_that_no_header_can_hold_is_refused_unquoted(key):
-    with pytest.raises(ConfigError, match="api_key") as caught:
-        load_settings(api_key=key)
-    assert "secret" not in str(caught.value)
-
-
-def test_kubernetes_service_links_are_not_settings(monkeypatch):
-    monkeypatch.setenv("DLOS_PORT", "tcp://127.0.0.1:80")
-    assert load_settings().port == 8000
-
-
-@pytest.mark.parametrize(
-    "headers",
-    [
-        {"origin": "https://other.example"},
-        {"origin": "null"},
-        {"origin": "http://127.0.0.1:1"},
-        {"sec-fetch-site": "cross-site"},
-        {"sec-fetch-site": "same-site"},
-        {"host": "other.example", "origin": "http://other.example", "sec-fetch-site": "same-origin"},
-        {"host": "127.0.0.1.other.example"},
-    ],
-)
-def test_without_a_key_other_sites_can_neither_read_nor_write(shared, headers):
-    for method, path in (("POST", "/v1/check"), ("OPTIONS", "/v1/check"), ("GET", "/v1/checks"), ("GET", "/metrics")):
-        refusal(response := shared.client.request(method, path, json=HELLO, headers=headers), 403)
-        assert "access-control-allow-origin" not in response.headers
-
-
-def test_without_a_key_curl_and_the_console_get_in(shared):
-    def status(**headers):
-        named = {name.replace("_", "-"): value for name, value in headers.items()}
-        return shared.client.post("/v1/check", content=json.dumps(HELLO), headers=named).status_code
-
-    assert status(content_type="application/x-www-form-urlencoded") == 200
-    assert status(origin=shared.url, sec_fetch_site="same-origin") == 200
-    assert status(host="localhost:8000") == status(host="[::1]:8000") == 200
-    assert status(content_type="text/plain") == 415
-    assert shared.client.get("/", headers={"sec-fetch-site": "cross-site"}).status_code == 200  # a link to the console
-
-
-KEYLESS = load_settings()
-
-
-@given(st.sampled_from(["", "localhost", "127.0.0.1", "[::1]"]), st.text("al1.:@[]/ ", max_size=8))
-def test_no_name_under_another_domain_counts_as_this_machine(start, middle):
-    with pytest.raises(ApiError):
-        authorize(KEYLESS, "/v1/checks", Headers({"host": f"{start}{middle}.example:8000"}))
-
-
-def test_pages_come_from_the_package_under_a_strict_policy(shared):
-    policy = shared.client.get("/").headers["content-security-policy"]
-    assert "script-src 'self';" in policy
-    assert "frame-ancestors 'none'" in policy
-    for page in ("/", "/docs"):
-        links = re.findall(r'<(?:script|link)[^>]* (?:src|href)="(?!data:)([^"]+)"', shared.client.get(page).text)
-        assert links
-        assert not any("//" in link for link in links)
-        assert {shared.client.get(link).status_code for link in links} == {200}
 
 
 def test_a_crash_is_reported_without_the_reply(serve, monkeypatch, caplog):
