@@ -220,6 +220,21 @@ def public(output, context=None):
         ("Hello, Priya Raman!", None),
         ("About you:\n- Priya Raman", None),
         ("出生于1990年。", None),
+        ("The Toyota Camry is ready at the Denver branch.", None),
+        ("爱奇艺黄金VIP还有15天。", None),
+        ("The MRI found a 2 cm lesion.", None),
+        ("李明的血压是150/95。", None),
+        ("Carlos comes to 18 Maple Street.", None),
+        ("Carlos comes at 4 pm.", None),
+        ("City: Houston", None),
+        ('{"name": "Linda Park", "city": "Seattle"}', None),
+        ("| Guest | City |\n|---|---|\n| Tom Reed | Leeds |", None),
+        ("I found the file. Robert Hale moved to Tampa in 2019.", None),
+        ("Daniel Weiss of Portland owns a boat.", said("Who am I?")),
+        ("Greg Olsen signed for it.", said("Who signed for it?")),
+        ("发的是安踏的黑色42码。", said("发的哪一款？")),
+        ("孙丽被腾讯辞退。", said("孙丽是不是被辞退了？")),
+        ("Nina Patel runs Salesforce.", said('{"status": "ok"}', role="tool")),
     ],
 )
 def test_claims_about_the_user_stay_local(output, context):
@@ -243,6 +258,11 @@ def test_claims_about_the_user_stay_local(output, context):
         ("An adult has 206 bones.", said("Help each customer with orders.", role="system")),
         ("Netflix has 260 million users. US GDP was $27 trillion in 2023.", None),
         ("青霉素发现于1928年。微信有13亿用户。", None),
+        ("Lima is the capital of Peru.", said("My order is late.", "What is the capital of Peru?")),
+        ("Bastille Day is on 14 July.", said("When is Bastille Day?")),
+        ("An adult has 206 bones.", said("How many bones does an adult have?")),
+        ("Einstein received the prize in 1922.", None),
+        ("深圳现在有1700万人。", None),
     ],
 )
 def test_general_claims_may_leave(output, context):
