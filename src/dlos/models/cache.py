@@ -46,6 +46,7 @@ def load_engine(model: str, revision: str | None, adapter: Path | None, int8: bo
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise ModelError(f"the model in {folder} is damaged; delete that folder to build it again: {error}") from error
     if sound:
+        engine.mark_spare()
         return engine
     if not int8:
         raise ModelError(f"the model in {folder} gives wrong answers; delete that folder to build it again")

@@ -38,6 +38,7 @@ class Engine:
         self._scales = np.load(folder / "scales.npy")
         self.saturates = _saturates(folder / "saturation.onnx")
         self._sessions: dict[int, Any] = {}
+        self._spare = False
         self._lock = threading.Lock()
         self._slots = threading.Semaphore(cores)
         self._busy = 0
@@ -52,6 +53,10 @@ class Engine:
         finally:
             with self._lock:
                 self._busy -= inputs
+
+    def mark_spare(self) -> None:
+        """Let go of the open graph if the next input needs it with other threads. Each holds a copy of the weights."""
+        self._spare = True
 
     def words(self, ids: list[int]) -> Floats:
         """The tokens' word vectors."""
@@ -80,7 +85,10 @@ class Engine:
     def _session(self, threads: int) -> Any:
         with self._lock:
             if threads not in self._sessions:
+                if self._spare:
+                    self._sessions.clear()
                 self._sessions[threads] = _open(self.folder / "graph.onnx", threads, unsigned=self.saturates)
+            self._spare = False
             return self._sessions[threads]
 
 
@@ -94,6 +102,7 @@ def _open(graph: Path, threads: int, unsigned: bool) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it keeps a plan and a buffer for every input length
+    options.enable_mem_reuse = False  # buffers held for later nodes raise the peak
     options.log_severity_level = 3
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Unsigned weights cannot saturate, but are half as fast.
