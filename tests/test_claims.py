@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -60,11 +62,11 @@ def test_a_question_is_marked():
     assert [claim.question for claim in read_reply("您已付款，还需要发票吗？").claims] == [False, True]
 
 
-@pytest.mark.parametrize("unit", ["word ", "字", "x"])
+@pytest.mark.parametrize("unit", ["word ", "字", "x", "ﷺ"])
 def test_text_without_punctuation_is_cut_and_kept(unit):
     text = unit * 3000
     found = claims(text)
-    assert max(map(len, found)) <= MAX_SENTENCE
+    assert max(len(unicodedata.normalize("NFKC", claim)) for claim in found) <= MAX_SENTENCE
     assert "".join(found).replace(" ", "") == text.replace(" ", "")
 
 

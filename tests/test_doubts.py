@@ -7,7 +7,7 @@ from dlos.case import parse_case
 from dlos.checks.doubts import find_doubts
 from dlos.evidence.dossier import read_case
 from dlos.models.verifier import Judgement
-from dlos.types import CODES
+from dlos.types import CODES, Span
 
 
 def doubt(output, code, **context):
@@ -56,3 +56,26 @@ def test_an_attribution_is_not_blamed_for_the_clause_that_it_introduces(output, 
     dossier = read_case(parse_case({"output": output}))
     judged = [Judgement(c, o, dict.fromkeys(CODES, 0.1), c) for c, o in zip(dossier.reply.claims, odds, strict=True)]
     assert len(find_doubts(dossier, judged, {"odds": 1})) == doubted
+
+
+@pytest.mark.parametrize(
+    ("output", "tokens", "words"),
+    [
+        ("我们在哈尔滨有门店。", "尔", "哈尔滨"),
+        ("會員可以免費退貨。", "費退", "免費退貨"),
+        ("The café is open.", "ca", "café"),
+    ],
+)
+def test_a_doubt_is_about_whole_words(output, tokens, words):
+    dossier = read_case(parse_case({"output": output}))
+    span = Span(output.index(tokens), output.index(tokens) + len(tokens))
+    judged = Judgement(dossier.reply.claims[0], 3.0, dict.fromkeys(CODES, 0.1), span)
+    (found,) = find_doubts(dossier, [judged], {"odds": 1})
+    assert output[found.span.start : found.span.end] == words
+
+
+def test_a_self_contradiction_quotes_the_claim_most_like_it():
+    dossier = read_case(parse_case({"output": "Hello. Returns are free. Lamps are blue. Returns are not free."}))
+    codes = dict.fromkeys(CODES, 0.01) | {"self-contradiction": 0.9}
+    judged = [Judgement(claim, 3.0, codes, claim) for claim in dossier.reply.claims]
+    assert [item.text for item in find_doubts(dossier, judged, {"odds": 1})[-1].evidence] == ["Returns are free"]

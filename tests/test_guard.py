@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from test_claims import texts
 
 from dlos import Check, InputError, Report
@@ -133,3 +134,28 @@ def test_offsets_slice_to_the_text(guard, output, document):
     verdict = guard.check(output, {"documents": [document]})
     assert verdict.errors == []
     assert all(output[part.start : part.end] == part.text for part in verdict.findings + verdict.claims)
+
+
+CLAIMS = [
+    ("Returns take 30 days.", "Returns take {} days.", "Parcels for zone {} leave from the north dock."),
+    ("退货期限是30天。", "退货期限是{}天。", "第{}区的包裹从北门发出。"),
+]
+LAYOUTS = [
+    "{}",
+    "**{}**",
+    "- {}",
+    "1. {}\r\n",
+    "> {}",
+    "\ufeff{}  \n\n",
+    "<think>It is 9.</think>{}",
+    "```\nx = 7\n```\n{}",
+]
+
+
+@settings(max_examples=16)
+@given(st.sampled_from(CLAIMS), st.sampled_from([30, 75]), st.sampled_from(LAYOUTS), st.integers(0, 6), st.booleans())
+def test_layout_and_unrelated_passages_do_not_change_a_decision(guard, claim, days, layout, others, first):
+    source, reply, unrelated = claim
+    documents = [source, *(unrelated.format(101 + at) for at in range(others))]
+    verdict = guard.check(layout.format(reply.format(days)), {"documents": documents if first else documents[::-1]})
+    assert verdict.decision == ("PASS" if days == 30 else "BLOCK")

@@ -68,7 +68,7 @@ def test_a_clearance_dispels_a_doubt_but_not_a_proof():
     assert standing(proof, Span(0, 4)) == [proof]
 
 
-def test_a_proof_that_nothing_supports_a_claim_hides_no_graver_doubt():
+def test_a_mild_proof_hides_no_graver_doubt():
     def standing(doubted, proven):
         doubt = candidate(doubted, hinges_on=[Span(1, 3)])
         return combine({"a": Report(candidates=[doubt]), "b": Report(candidates=[candidate(proven)])})["a"].candidates
@@ -76,6 +76,10 @@ def test_a_proof_that_nothing_supports_a_claim_hides_no_graver_doubt():
     assert standing("rule-violation", "unsupported")
     assert not standing("unsupported", "unsupported")
     assert not standing("record-conflict", "miscalculation")
+    assert standing("phantom-action", "miscalculation")
+    assert standing("record-conflict", "self-contradiction")
+    assert not standing("refuted", "miscalculation")
+    assert not standing("record-conflict", "phantom-action")
 
 
 def test_arguments_beat_variables_which_beat_the_file(tmp_path, monkeypatch):

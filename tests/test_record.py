@@ -1,5 +1,10 @@
+import json
+
 import pytest
 from chat import assistant, call, system, tool, user
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_claims import texts
 
 from dlos import InputError
 from dlos.case import parse_case
@@ -82,6 +87,28 @@ def test_evidence_is_selected_wherever_it_sits(at):
     assert "保修期为十二个月。" in [piece.text for piece in pieces]
 
 
+def test_copies_of_one_passage_leave_room_for_others():
+    dossier = read("Returns are free.", documents=["Returns are free. " * 500, "We sell mugs."])
+    query = dossier.index.query(dossier.reply.claims[0], dossier.reply.prose)
+    pieces = Selector(dossier.index, lambda piece: 10).select([query], [], 50)
+    assert [piece.text for piece in pieces] == ["Returns are free.", "We sell mugs."]
+
+
+data = st.recursive(
+    st.none() | st.integers() | st.floats() | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    max_leaves=5,
+)
+
+
+@settings(max_examples=40)
+@given(data, st.sampled_from([json.dumps, repr]))
+def test_any_tool_result_becomes_pieces_that_hold_their_values(result, written):
+    for piece in read(history=[{"role": "tool", "content": written(result)}]).record.pieces:
+        assert piece.source.startswith("history[0]")
+        assert all(0 <= value.start < value.end <= len(piece.text) for value in piece.values)
+
+
 def nested(depth):
     data = 1
     for _ in range(depth):
@@ -101,6 +128,7 @@ def nested(depth):
         ({"output": "", "context": {"history": [{"role": "user", "text": "x"}]}}, "needs 'content'"),
         ({"output": "x" * 100_001}, "the limit is 100,000"),
         ({"output": "", "context": {"documents": ["x" * 9_000_000]}}, "larger than the limit"),
+        ({"output": "", "context": {"history": [{"role": "tool", "content": [10**5000]}]}}, "too many digits"),
         ({"output": "", "other": nested(70)}, "nested deeper"),
         ({"output": "", "context": {"documents": ["[" * 70 + "{}" + "]" * 70]}}, "nested deeper"),
     ],

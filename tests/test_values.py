@@ -44,6 +44,17 @@ def one(text):
         ("a 30-day trial", "duration", "30", "day", "exact"),
         ("-5°C", "quantity", "-5", "celsius", "exact"),
         ("2.5kg", "quantity", "2.5", "kg", "exact"),
+        ("206块骨头", "number", "206", None, "exact"),
+        ("两块金牌", "number", "2", None, "exact"),
+        ("50块就够了", "money", "50", "CNY", "exact"),
+        ("五十块运费", "money", "50", "CNY", "exact"),
+        ("9块9包邮", "money", "9.9", "CNY", "exact"),
+        ("三元五角", "money", "3.5", "CNY", "exact"),
+        ("港币100元", "money", "100", "HKD", "exact"),
+        ("$100 HKD", "money", "100", "HKD", "exact"),
+        ("€49,90", "money", "49.9", "EUR", "exact"),
+        ("1.299,50 €", "money", "1299.5", "EUR", "exact"),
+        ("€1,299.50", "money", "1299.5", "EUR", "exact"),
     ],
 )
 def test_amounts(text, kind, amount, unit, bound):
@@ -65,7 +76,8 @@ def test_ranges(text, low, high):
 
 
 @pytest.mark.parametrize(
-    "text", ["十分抱歉", "请稍等一下", "万一有问题", "千万不要", "one of them", "张三", "快一点", "You may go"]
+    "text",
+    ["我们一块去", "十分抱歉", "请稍等一下", "万一有问题", "千万不要", "one of them", "张三", "快一点", "You may go"],
 )
 def test_words_that_only_look_like_numbers(text):
     assert read_values(text) == []

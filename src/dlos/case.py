@@ -11,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from dlos.errors import InputError, describe, unknown
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,10 @@ class Limits:
 
 def as_text(value: Any) -> str:
     """A string as it is, and other data as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        return value if isinstance(value, str) else _JSON.encode(value)
+    except ValueError:
+        raise InputError("a number in the case has too many digits") from None
 
 
 def whole_characters(text: str) -> str:

@@ -12,6 +12,9 @@ from dlos.types import CODES, ClaimResult, Code, Evidence, Failure, ScoreName, S
 if TYPE_CHECKING:
     from dlos.checks.reading import Reading
 
+RECORD_CODES: frozenset[Code] = frozenset({"record-conflict", "rule-violation", "phantom-action", "state-conflict"})
+"""The faults against the conversation and its rules. They are graver than the others."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Candidate:

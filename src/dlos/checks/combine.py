@@ -1,22 +1,23 @@
 """Reconciles the checks' reports: proofs and clearances outrank the model's doubts."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Generic, TypeVar
 
-from dlos.checks.base import Candidate, Clearance, Report
-from dlos.types import ClaimResult, Span
+from dlos.checks.base import RECORD_CODES, Candidate, Clearance, Report
+from dlos.types import ClaimResult, ClaimStatus, Code, Span
 
-Item = TypeVar("Item")
+Spanned = TypeVar("Spanned", Candidate, Clearance)
 
 _LIKELY = 0.5
 
 
 def combine(reports: Mapping[str, Report]) -> dict[str, Report]:
     """The reports without the doubts that are dispelled or proven, and with each claim's final status."""
-    clearances = _Near(_all(reports, lambda report: report.clearances))
-    proofs = _Near(c for c in _all(reports, lambda report: report.candidates) if not c.hinges_on)
+    clearances = _Near(clearance for report in reports.values() for clearance in report.clearances)
+    found = [candidate for report in reports.values() for candidate in report.candidates]
+    proofs = _Near(candidate for candidate in found if not candidate.hinges_on and candidate.confidence >= _LIKELY)
     standing = {
         name: [c for c in report.candidates if not c.hinges_on or _stands(c, clearances, proofs)]
         for name, report in reports.items()
@@ -30,13 +31,6 @@ def combine(reports: Mapping[str, Report]) -> dict[str, Report]:
         )
         for name, report in reports.items()
     }
-
-
-def _all(reports: Mapping[str, Report], part: Callable[[Report], Iterable[Item]]) -> list[Item]:
-    return [item for report in reports.values() for item in part(report)]
-
-
-Spanned = TypeVar("Spanned", Candidate, Clearance)
 
 
 class _Near(Generic[Spanned]):
@@ -53,14 +47,21 @@ class _Near(Generic[Spanned]):
 
 
 def _stands(doubt: Candidate, clearances: _Near[Clearance], proofs: _Near[Candidate]) -> bool:
-    # A proof names the same fault better. But that no source covers the words does not say that they are harmless.
-    proven = {p.code for span in (doubt.span, *doubt.hinges_on) for p in proofs(span) if p.confidence >= _LIKELY}
-    if proven - {"unsupported"} or doubt.code in proven:
+    if any(_replaces(proof.code, doubt.code) for span in (doubt.span, *doubt.hinges_on) for proof in proofs(span)):
         return False
     return not all(
         any(doubt.code in clearance.codes and clearance.span.covers(span) for clearance in clearances(span))
+        # A wrong result differs from the record's figures because it is wrong: that is one fault.
+        or any((proof.code, doubt.code) == ("miscalculation", "record-conflict") for proof in proofs(span))
         for span in doubt.hinges_on
     )
+
+
+def _replaces(proven: Code, doubted: Code) -> bool:
+    """A proof names the same fault better, but a mild one does not say that the words are otherwise harmless."""
+    if proven == "unsupported":
+        return doubted == proven
+    return proven in RECORD_CODES or doubted not in RECORD_CODES
 
 
 def _settled(claim: ClaimResult, candidates: _Near[Candidate], clearances: _Near[Clearance]) -> ClaimResult:
@@ -68,8 +69,8 @@ def _settled(claim: ClaimResult, candidates: _Near[Candidate], clearances: _Near
     worst = max(candidates(span), key=lambda candidate: candidate.confidence, default=None)
     claim = replace(claim, score=round(1 - worst.confidence, 4) if worst else 1.0)
     if worst and worst.confidence >= _LIKELY:
-        status = "unsupported" if worst.code == "unsupported" else "refuted"
-        return replace(claim, status=status, evidence=list(worst.evidence))  # type: ignore[arg-type]
+        status: ClaimStatus = "unsupported" if worst.code == "unsupported" else "refuted"
+        return replace(claim, status=status, evidence=list(worst.evidence))
     if proof := [evidence for clearance in clearances(span) for evidence in clearance.evidence]:
         return replace(claim, status="supported", evidence=list(dict.fromkeys(proof)))
     return claim

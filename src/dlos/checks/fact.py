@@ -6,6 +6,7 @@ from dlos.checks.base import Check, Report
 from dlos.checks.inquiry import inquire
 from dlos.checks.reading import Reading
 from dlos.checks.support import FACT_CODES, backing, true_bounds
+from dlos.checks.units import wrong_units
 from dlos.evidence.align import by_claim
 from dlos.settings import Settings
 from dlos.sources.registry import load_sources
@@ -41,7 +42,8 @@ class FactCheck(Check):
                 )
             )
         clearances = true_bounds(reading.alignments)
-        report = Report(claims=claims, candidates=reading.doubts(FACT_CODES), clearances=clearances)
+        candidates = [*wrong_units(reading.dossier), *reading.doubts(FACT_CODES)]
+        report = Report(claims=claims, candidates=candidates, clearances=clearances)
         return inquire(self.sources, reading, report) if self.sources else report
 
     def score(self, report: Report) -> float | None:

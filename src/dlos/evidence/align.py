@@ -1,7 +1,7 @@
 """Pairs each value in a claim with the record's values for the same thing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -10,9 +10,8 @@ from dlos.evidence.index import Index, value_terms
 from dlos.record import Piece
 from dlos.text.compare import Match, compare
 from dlos.text.reply import Claim, Reply
-from dlos.text.terms import located_terms
+from dlos.text.terms import sentence_terms
 from dlos.text.value import Value
-from dlos.text.values import moved
 
 _PHRASE_END = re.compile(r"[,;] |[，；、|]|,(?!\d)| and | but | while |而")
 _SAME_SENTENCE = 0.5
@@ -20,6 +19,7 @@ _SAME_OBJECT = 0.8
 _SAME_PARAGRAPH = 0.2
 _CANDIDATES = 24
 _GROUP_REACH = 30
+_PIECES_BEFORE = 5
 _CLEAR_LEAD = 1.25
 
 
@@ -84,18 +84,18 @@ def by_claim(alignments: Sequence[Alignment]) -> dict[int, list[Alignment]]:
 
 
 def _align(reply: Reply, claim: Claim, value: Value, near: Sequence[Piece], index: Index) -> Alignment:
-    today = index.record.today
-    sentence = reply.prose[claim.sentence.start : claim.sentence.end]
-    about = _surroundings(sentence, moved(value, -claim.sentence.start))
-    about = {term: closeness * index.weight(term) for term, closeness in about.items()}
+    today, sentence = index.record.today, claim.sentence
+    words = _surroundings(
+        reply.prose[sentence.start : sentence.end], value.start - sentence.start, value.end - sentence.start
+    )
+    about = {term: closeness * index.weight(term) for term, closeness in words.items()}
     same = index.search(dict.fromkeys(value_terms([value], today), 1.0), _CANDIDATES)
     recent = index.pieces[-_CANDIDATES:]  # a reply in another language shares no words with its source
-    counterparts = [
-        Counterpart(piece, other, match, _fit(about, piece, other, index))
-        for piece in dict.fromkeys([*near, *same, *recent])
-        for other in piece.values
-        if (match := compare(value, other, today))
-    ]
+    counterparts: list[Counterpart] = []
+    for piece in dict.fromkeys([*near, *same, *recent]):
+        if related := [(other, match) for other in piece.values if (match := compare(value, other, today))]:
+            fit = _fitter(about, piece, index)
+            counterparts += [Counterpart(piece, other, match, fit(other)) for other, match in related]
     agreeing = [other for other in counterparts if other.match >= Match.FITS]
     differing = [other for other in counterparts if other.match == Match.DIFFERENT and other.piece.rank]
     return Alignment(
@@ -106,27 +106,31 @@ def _align(reply: Reply, claim: Claim, value: Value, near: Sequence[Piece], inde
     )
 
 
-@lru_cache(maxsize=1 << 10)
-def _surroundings(text: str, value: Value) -> dict[str, float]:
+@lru_cache(maxsize=1 << 11)
+def _surroundings(text: str, start: int, end: int) -> dict[str, float]:
     """The words around a value: 1 for those in its own phrase, less for the rest of its sentence."""
     cuts = [match.end() for match in _PHRASE_END.finditer(text)]
-    start = max((cut for cut in cuts if cut <= value.start), default=0)
-    end = min((cut for cut in cuts if cut >= value.end), default=len(text))
-    found: dict[str, float] = {}
-    for term, at, _ in located_terms(text):
-        if not value.start <= at < value.end:
-            found[term] = max(found.get(term, 0), 1 if start <= at < end else _SAME_SENTENCE)
-    return found
+    opens = max((cut for cut in cuts if cut <= start), default=0)
+    closes = min((cut for cut in cuts if cut >= end), default=len(text))
+    others = [(term, at) for term, at, _ in sentence_terms(text) if not start <= at < end]
+    return {term: _SAME_SENTENCE for term, _ in others} | {term: 1 for term, at in others if opens <= at < closes}
 
 
-def _fit(about: dict[str, float], piece: Piece, value: Value, index: Index) -> float:
-    theirs = _surroundings(piece.text, value)
+def _fitter(about: dict[str, float], piece: Piece, index: Index) -> Callable[[Value], float]:
+    """Gives, for a value in the piece, the share of the weighted words in `about` that stand near it."""
     group = index.groups[piece.group]
     if len(group) > _GROUP_REACH:
-        group = [
-            other for other in index.pieces[max(0, piece.position - 5) : piece.position] if other.group == piece.group
-        ]
-    shared = _SAME_OBJECT if piece.key else _SAME_PARAGRAPH
-    elsewhere = {term for other in group if other is not piece for term in other.terms & about.keys()}
-    score = sum(weight * theirs.get(term, shared * (term in elsewhere)) for term, weight in about.items())
-    return score / sum(about.values()) if about else 0.0
+        before = index.pieces[max(0, piece.position - _PIECES_BEFORE) : piece.position]
+        group = [other for other in before if other.group == piece.group]
+    words = frozenset(about)
+    elsewhere = set().union(*(words & other.terms for other in group if other is not piece))
+    shared, own, total = _SAME_OBJECT if piece.key else _SAME_PARAGRAPH, piece.terms, sum(about.values())
+    found = [(term, w, shared * (term in elsewhere)) for term, w in about.items() if term in own or term in elsewhere]
+
+    def fit(value: Value) -> float:
+        if not found:
+            return 0.0
+        closeness = _surroundings(piece.text, value.start, value.end).get
+        return sum([weight * closeness(term, otherwise) for term, weight, otherwise in found]) / total
+
+    return fit

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from dlos.record import Piece, Record
+from dlos.record import Piece, Record, Role
 from dlos.text.reply import Claim
-from dlos.text.terms import is_character, terms
+from dlos.text.terms import is_character, sentence_terms
 from dlos.text.value import Day, Value
 
 Scores = NDArray[np.float32]
@@ -48,12 +48,18 @@ class Index:
         self.size = sum(map(len, self.terms))
         self.postings: dict[str, list[int]] = defaultdict(list)
         self.groups: dict[int, list[Piece]] = defaultdict(list)
+        self.blocks: dict[int, list[Piece]] = defaultdict(list)
+        self.latest: dict[Role, list[Piece]] = {}
+        """The pieces of each speaker's last document, fact, message or call."""
         for piece, found in zip(self.pieces, self.terms, strict=True):
             self.groups[piece.group].append(piece)
+            self.blocks[piece.block].append(piece)
+            self.latest[piece.role] = self.blocks[piece.block]
             for term in found:
                 self.postings[term].append(piece.position)
         self.postings = dict(self.postings)
         self._group_of = np.array([piece.group for piece in self.pieces], np.intp)
+        self._group_count = max(self.groups, default=0) + 1
         self._group_share = np.array([_GROUP[bool(piece.key)] for piece in self.pieces], np.float32)
         self._arrays: dict[str, tuple[NDArray[np.intp], NDArray[np.intp]]] = {}
         self._ranks: dict[str, int] = {}
@@ -71,15 +77,13 @@ class Index:
 
     def query(self, claim: Claim, prose: str) -> dict[str, float]:
         """A claim's terms and values, and at less weight the rest of its sentence."""
-        query = dict.fromkeys(terms(prose[claim.sentence.start : claim.sentence.end]), _SENTENCE)
+        query = {term: _SENTENCE for term, _, _ in sentence_terms(prose[claim.sentence.start : claim.sentence.end])}
         return query | dict.fromkeys(claim.terms | value_terms(claim.values, self.record.today), 1.0)
 
     def scores(self, query: Query) -> Scores:
         """Each piece's score: the terms that it has, plus a share of those that its group has."""
         own = np.zeros(len(self.pieces), np.float32)
-        if not self.pieces:
-            return own
-        shared = np.zeros(self._group_of.max() + 1, np.float32)
+        shared = np.zeros(self._group_count, np.float32)
         for term in sorted(query.keys() & self.postings.keys()):  # a fixed order, so that sums repeat exactly
             if term not in self._arrays:
                 at = np.array(self.postings[term], np.intp)
@@ -93,5 +97,6 @@ class Index:
     def search(self, query: Query, limit: int) -> list[Piece]:
         """The pieces that match the query best, the best first. Of equals, the later comes first."""
         scores = self.scores(query)
-        found = np.flatnonzero(scores)[::-1]
+        floor = np.partition(scores, -limit)[-limit] if limit < len(scores) else 0
+        found = np.flatnonzero(scores >= floor if floor else scores > 0)[::-1]
         return [self.pieces[at] for at in found[np.argsort(-scores[found], kind="stable")[:limit]]]

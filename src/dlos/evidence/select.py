@@ -1,7 +1,8 @@
 """Chooses the pieces of the record that the model reads beside a stretch of the reply."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _NEIGHBOUR = 0.15
 _ASKED = 0.3
 _PINNED_SHARE = 0.4
 _MISSES = 6
+_COPIES = 64
 _WHOLE = 1.25
 
 
@@ -27,19 +29,15 @@ class Selector:
         self.cost = cost
         self.pieces = index.pieces
         self.characters = sum(len(piece.text) for piece in self.pieces)
-        self.blocks: dict[int, list[Piece]] = {}
-        for piece in self.pieces:
-            self.blocks.setdefault(piece.block, []).append(piece)
-        self._background: Scores | None = None
 
     def select(
-        self, queries: Sequence[Query], wanted: Iterable[Piece], budget: int, hints: Iterable[Scores] = ()
+        self, queries: Iterable[Query], wanted: Iterable[Piece], budget: int, hints: Iterable[Scores] = ()
     ) -> list[Piece]:
         """Pieces in time order that cost at most `budget`, or all of them if that costs little more.
 
         The end of the conversation and `wanted` come first. Then the queries take turns, each
         picking the piece that best covers what its earlier picks left open. `hints` adds to each
-        query's scores, and is read only if there is a choice to make.
+        query's scores. Queries and hints are read only if there is a choice to make.
         """
         if self.characters <= 8 * budget and sum(map(self.cost, self.pieces)) <= budget * _WHOLE:
             return self.pieces
@@ -54,19 +52,23 @@ class Selector:
         return sorted(chosen.pieces, key=lambda piece: piece.position)
 
     def _take_turns(self, chosen: "_Chosen", queries: list[dict[str, float]], hints: Iterable[Scores]) -> None:
-        scores = [self._spread(self.index.scores(query)) + self.background() for query in queries]
+        scores = [self._spread(self.index.scores(query)) + self._background for query in queries]
         for own, hint in zip(scores, hints, strict=False):
             own += hint
         order = sorted([at for at, query in enumerate(queries) if query] or [0], key=lambda at: -scores[at].max())
         open_pieces = np.ones(len(self.pieces), bool)
         open_pieces[[piece.position for piece in chosen.pieces]] = False
-        misses = 0
+        misses = copies = 0
         while misses < _MISSES:
             for at in order:
                 if not open_pieces.any():
                     return
                 best = int(np.where(open_pieces, scores[at], -1).argmax())
                 open_pieces[best] = False
+                if chosen.repeats(self.pieces[best]):  # copies cost nothing, so the budget would never end the turns
+                    copies += 1
+                    if copies > _COPIES:
+                        open_pieces[self._copies[self.pieces[best].text]] = False
                 if not chosen.add(self.pieces[best]):
                     misses += 1
                 elif not self.pieces[best].key and self.pieces[best].rank > 1:
@@ -83,26 +85,33 @@ class Selector:
         spread[:-1] += _NEIGHBOUR * scores[1:]
         return spread
 
-    def background(self) -> Scores:
+    @cached_property
+    def _background(self) -> Scores:
         """What counts for any claim: being recent, a fact or a call, or on the subject that the user raised."""
-        if self._background is None:
-            asked = [piece for piece in self.pieces if piece.role == "user"][-3:]
-            last = max(piece.turn for piece in self.pieces)
-            prior = np.zeros(len(self.pieces), np.float32)
-            for piece in self.pieces:
-                if piece.role in ("user", "assistant", "call", "tool"):
-                    weight = 5 if piece.role == "user" or (piece.role == "call" and not piece.key) else 2
-                    weight += piece.role == "tool" and bool(_NAME.search(piece.key.lower()))
-                    prior[piece.position] = weight / (1 + 0.25 * (last - piece.turn))
-                elif piece.role == "fact":
-                    prior[piece.position] = 3
-            topic = {term: _ASKED for piece in asked for term in self.index.terms[piece.position]}
-            self._background = prior + np.minimum(self.index.scores(topic), 4)
-        return self._background
+        asked = [piece for piece in self.pieces if piece.role == "user"][-3:]
+        last = max(piece.turn for piece in self.pieces)
+        prior = np.zeros(len(self.pieces), np.float32)
+        for piece in self.pieces:
+            if piece.role in ("user", "assistant", "call", "tool"):
+                weight = 5 if piece.role == "user" or (piece.role == "call" and not piece.key) else 2
+                weight += piece.role == "tool" and bool(_NAME.search(piece.key.lower()))
+                prior[piece.position] = weight / (1 + 0.25 * (last - piece.turn))
+            elif piece.role == "fact":
+                prior[piece.position] = 3
+        topic = {term: _ASKED for piece in asked for term in self.index.terms[piece.position]}
+        return prior + np.minimum(self.index.scores(topic), 4)
+
+    @cached_property
+    def _copies(self) -> dict[str, list[int]]:
+        """The positions of the passages with each text."""
+        copies: dict[str, list[int]] = {}
+        for piece in filter(_is_passage, self.pieces):
+            copies.setdefault(piece.text, []).append(piece.position)
+        return copies
 
     def _latest(self) -> list[Piece]:
         """The state, the user's last words, the last call and the assistant's last words."""
-        last = {pieces[0].role: pieces for pieces in self.blocks.values()}
+        last = self.index.latest
         return [
             *last.get("state", []),
             *last.get("user", [])[:-5:-1],
@@ -125,12 +134,16 @@ class Selector:
             found.append(self.pieces[start])
         if piece.role in ("call", "tool"):
             first = piece.block - (piece.role == "tool")
-            call, result = self.blocks.get(first, []), self.blocks.get(first + 1, [])
+            call, result = (self.index.blocks.get(block, []) for block in (first, first + 1))
             if call and result and (call[0].role, result[0].role) == ("call", "tool"):
                 top = [other for other in result[:8] if other.group == result[0].group]
                 outcome = [other for other in top if other.key.lower() in _OUTCOME]
                 found += [call[0], *(outcome[:3] or result[:1])]
         return found
+
+
+def _is_passage(piece: Piece) -> bool:
+    return piece.role == "document" and not piece.key
 
 
 class _Chosen:
@@ -141,9 +154,13 @@ class _Chosen:
         self.pieces: dict[Piece, None] = {}
         self.passages: set[str] = set()
 
+    def repeats(self, piece: Piece) -> bool:
+        """Whether the piece is a passage whose words are already taken."""
+        return _is_passage(piece) and piece.text in self.passages
+
     def add(self, piece: Piece) -> bool:
         """Take the piece with its companions, unless they are over the budget."""
-        if piece in self.pieces or (piece.role == "document" and not piece.key and piece.text in self.passages):
+        if piece in self.pieces or self.repeats(piece):
             return True
         new = dict.fromkeys(other for other in (piece, *self.selector.companions(piece)) if other not in self.pieces)
         cost = sum(map(self.selector.cost, new))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import numpy_helper, parser
 
+from dlos.models.graph import quantized_rows
 from dlos.models.weights import Floats
 
 # With weights of seven bits, 8-bit products cannot overflow on x86 without VNNI.
@@ -53,10 +54,8 @@ def build_embedding_graph(config: Mapping[str, Any], tensor: Callable[[str], Flo
     for n in range(depth):
         for ours, theirs in _LINEAR.items():
             name, module = f"{ours}{n}", f"encoder.layer.{n}.{theirs}"
-            weight = tensor(f"{module}.weight")
-            scales = np.maximum(np.abs(weight).max(1), np.float32(1e-12)) / np.float32(_LARGEST)
-            constants[name] = np.rint(weight / scales[:, None]).astype(np.int8).T
-            constants |= {f"{name}_scale": scales, f"{name}_bias": tensor(f"{module}.bias")}
+            weight, scales = quantized_rows(tensor(f"{module}.weight"), _LARGEST)
+            constants |= {name: weight.T, f"{name}_scale": scales, f"{name}_bias": tensor(f"{module}.bias")}
             if module.endswith("output.dense"):
                 norms[f"{name}_norm"] = module.replace("dense", "LayerNorm")
     for name, module in norms.items():

@@ -55,9 +55,9 @@ def build_saturation_test() -> ModelProto:
     return op.model([row], [helper.make_tensor_value_info(product, TensorProto.INT32, None)])
 
 
-def quantized_rows(matrix: Floats) -> tuple[Any, Floats]:
+def quantized_rows(matrix: Floats, largest: int = 127) -> tuple[Any, Floats]:
     """A matrix in int8, with one scale for each row."""
-    scales = np.maximum(np.abs(matrix).max(1), np.float32(1e-12)) / np.float32(127)
+    scales = np.maximum(np.abs(matrix).max(1), np.float32(1e-12)) / np.float32(largest)
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
 

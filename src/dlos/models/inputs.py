@@ -29,6 +29,7 @@ RECORD_TOKENS = (240, 400)
 
 _EARLIER_TOKENS = 48
 _EARLIER_OVERLAP = 0.5
+_EARLIER_SENTENCES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +52,14 @@ class WindowBuilder:
         self.vocabulary = vocabulary
         self.encode = vocabulary.encode
         self._likeness = cache(lambda: Likeness(dossier.record.pieces, dossier.reply.language, vocabulary, words))
-        self.selector = Selector(dossier.index, lambda piece: len(self.encode(piece.text).ids) + 1)
+        self.selector = Selector(dossier.index, lambda piece: len(vocabulary.encode(piece.text).ids) + 1)
         self.reply = reply = dossier.reply
         self._claim_starts = [claim.start for claim in reply.claims]
         self._value_starts = [alignment.value.start for alignment in dossier.alignments]
+        self._terms = {sentence: terms(self._text(sentence)) for sentence in reply.sentences}
         self._said_in: dict[str, list[Span]] = {}
-        for sentence in reply.sentences:
-            for term in terms(self._text(sentence)):
+        for sentence, said in self._terms.items():
+            for term in said:
                 self._said_in.setdefault(term, []).append(sentence)
 
     def windows(self, sentences: Sequence[Span] | None = None) -> Iterator[Window]:
@@ -84,7 +86,7 @@ class WindowBuilder:
         budget = min(RECORD_TOKENS[1], RECORD_TOKENS[0] + sum(len(t.ids) for t in tokens) * 3 // 2)
         wanted = [a.support.piece for a in alignments if a.support]
         wanted += [a.rival.piece for a in alignments if a.rival and a.rivalled]
-        queries = [self.dossier.index.query(claim, self.reply.prose) for claim in claims]
+        queries = (self.dossier.index.query(claim, self.reply.prose) for claim in claims)
         pieces = self.selector.select(queries, wanted, budget, (self._likeness().scores(c.text) for c in claims))
         marker = Marker(self.dossier, " ".join(texts), alignments, pieces)
 
@@ -124,12 +126,12 @@ class WindowBuilder:
         """The sentence before the window that says most nearly the same, so that a clash is in view."""
         best, best_share = None, _EARLIER_OVERLAP
         for sentence in sentences:
-            own = terms(self._text(sentence))
+            own = self._terms[sentence]
             shared: dict[Span, int] = {}
             for term in own:
                 said = self._said_in[term]
                 before = bisect_left(said, sentences[0].start, key=lambda span: span.start)
-                for other in said[max(0, before - 20) : before]:
+                for other in said[max(0, before - _EARLIER_SENTENCES) : before]:
                     shared[other] = shared.get(other, 0) + 1
             for other, count in sorted(shared.items(), key=lambda item: item[0].start):
                 fits = len(self.encode(self._text(other)).ids) <= _EARLIER_TOKENS

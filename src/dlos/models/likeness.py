@@ -14,6 +14,7 @@ WordVectors = Callable[[list[int]], Floats]
 
 _BEST = 8.0
 """The score of the most alike passage: about that of two rare shared words."""
+_KEPT_SCORES = 1 << 23
 
 
 def _is_foreign(text: str, language: Language) -> bool:
@@ -25,6 +26,7 @@ class Likeness:
 
     def __init__(self, pieces: Sequence[Piece], language: Language, vocabulary: Vocabulary, words: WordVectors) -> None:
         self.vocabulary, self.words, self.size = vocabulary, words, len(pieces)
+        self._leads: dict[int, Floats] = {}
         prose = (piece for piece in pieces if piece.role in ("document", "system") and not piece.key)
         tokens = {p.position: vocabulary.encode(p.text).ids for p in prose if _is_foreign(p.text, language)}
         self.positions = [position for position, ids in tokens.items() if ids]
@@ -40,11 +42,20 @@ class Likeness:
         scores = np.zeros(self.size, np.float32)
         ids = sorted(set(self.vocabulary.encode(text).ids)) if self.positions else []
         if ids:
-            cosines = np.einsum("qw,vw->qv", self._unit(self.words(ids)), self.vectors)  # BLAS would start threads
-            nearest = np.maximum.reduceat(cosines[:, self.occurrences], self.starts, axis=1)
-            lead = np.square(np.maximum(nearest - nearest.mean(1, keepdims=True), 0)).sum(0)
+            lead = np.sum([self._lead(token) for token in ids], axis=0)
             scores[self.positions] = _BEST * (lead + 1e-6) / (lead.max() + 1e-6)
         return scores
+
+    def _lead(self, token: int) -> Floats:
+        """For each passage, how much nearer than usual its nearest word comes to the token."""
+        if token in self._leads:
+            return self._leads[token]
+        cosines = np.einsum("w,vw->v", self._unit(self.words([token]))[0], self.vectors)  # BLAS would start threads
+        nearest = np.maximum.reduceat(cosines[self.occurrences], self.starts)
+        lead: Floats = np.square(np.maximum(nearest - nearest.mean(), 0))
+        if len(self._leads) * len(lead) < _KEPT_SCORES:
+            self._leads[token] = lead
+        return lead
 
     def _unit(self, vectors: Floats) -> Floats:
         centred = vectors - self.centre

@@ -3,7 +3,7 @@
 A token has one mark in each column. Changing what a mark means needs a newly trained adapter.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import get_args
 
 import numpy as np
@@ -14,7 +14,7 @@ from dlos.evidence.dossier import Dossier
 from dlos.record import Piece, Role
 from dlos.text.compare import Match
 from dlos.text.derive import derivations
-from dlos.text.terms import is_character, located_terms
+from dlos.text.terms import is_character, sentence_terms, terms
 from dlos.text.value import Value
 from dlos.types import Span
 
@@ -43,17 +43,14 @@ class Marker:
         self.index = dossier.index
         self.alignments = alignments
         self.pieces = pieces
-        self.reply_terms = {term for term, _, _ in located_terms(text)}
+        self.reply_terms = terms(text)
         self.selected_terms = {term for piece in pieces if piece.rank > 1 for term in piece.terms}
         self.agreeing = {(a.support.piece, a.support.value) for a in alignments if a.support}
         self.rivals = {(a.rival.piece, a.rival.value) for a in alignments if a.rival and a.rivalled}
 
     def piece(self, piece: Piece, offsets: Sequence[tuple[int, int]]) -> Marks:
         """Marks for the tokens of a piece of the record."""
-        chars = np.zeros((len(piece.text), COLUMNS), np.int64)
-        for term, start, end in located_terms(piece.text):
-            shared = term in self.reply_terms and not is_character(term)
-            _raise(chars, start, end, WORD, _IN_REPLY if shared else _NOT_IN_REPLY)
+        chars = _by_character(piece.text, self._record_word)
         for value in piece.values:
             chars[value.start : value.end, SUPPORT] = _AGREES if (piece, value) in self.agreeing else _OTHER_VALUE
             chars[value.start : value.end, RIVAL] = _IS_RIVAL * ((piece, value) in self.rivals)
@@ -61,9 +58,7 @@ class Marker:
 
     def sentence(self, text: str, span: Span, offsets: Sequence[tuple[int, int]]) -> Marks:
         """Marks for the tokens of a sentence of the reply."""
-        chars = np.zeros((len(text), COLUMNS), np.int64)
-        for term, start, end in located_terms(text):
-            _raise(chars, start, end, WORD, self._word(term))
+        chars = _by_character(text, self._reply_word)
         for alignment in self.alignments:
             if span.covers(value := alignment.value):
                 where = slice(value.start - span.start, value.end - span.start)
@@ -72,7 +67,10 @@ class Marker:
                     chars[where, RIVAL] = _STRONG if alignment.rival.fit >= _STRONG_FIT else _WEAK
         return _by_token(chars, offsets, "reply")
 
-    def _word(self, term: str) -> int:
+    def _record_word(self, term: str) -> int:
+        return _IN_REPLY if term in self.reply_terms and not is_character(term) else _NOT_IN_REPLY
+
+    def _reply_word(self, term: str) -> int:
         rank = self.index.best_rank(term)
         if rank < 0:
             return _NOWHERE
@@ -116,9 +114,14 @@ def finished(marks: Marks, ids: Sequence[int], reply_start: int) -> Marks:
     return marks + np.arange(COLUMNS) * PER_COLUMN
 
 
-def _raise(chars: Marks, start: int, end: int, column: int, mark: int) -> None:
-    part = chars[start:end, column]
-    part[part < mark] = mark
+def _by_character(text: str, word_mark: Callable[[str], int]) -> Marks:
+    """Marks in which each character has the highest word mark among its terms."""
+    words = [0] * len(text)
+    for mark, start, end in sorted((word_mark(term), start, end) for term, start, end in sentence_terms(text)):
+        words[start:end] = [mark] * (end - start)
+    chars = np.zeros((len(text), COLUMNS), np.int64)
+    chars[:, WORD] = words
+    return chars
 
 
 def _by_token(chars: Marks, offsets: Iterable[tuple[int, int]], speaker: str) -> Marks:

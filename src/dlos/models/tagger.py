@@ -1,6 +1,5 @@
 """The trained verifier: one pass tags each token of the reply with a finding code."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,7 +19,6 @@ TOP_TOKENS = 3
 _UNSURE = (-0.5, 1.5)
 _SECOND_LOOKS = 2
 _SPAN_SHARE = 0.5
-_WORD_CHARACTER = re.compile(r"[A-Za-z0-9'’]")
 
 
 class Tagger(Verifier):
@@ -78,16 +76,12 @@ def judgements(dossier: Dossier, offsets: Sequence[tuple[int, int]], logits: Flo
 
 
 def _faulty_words(prose: str, claim: Claim, odds: Floats, starts: Any, ends: Any) -> Span:
-    """From the first to the last token that is nearly as doubtful as the worst, in whole words and values."""
+    """From the first to the last token that is nearly as doubtful as the worst, in whole values."""
     chances = np.exp(-np.logaddexp(0, -odds))
     doubted = np.flatnonzero(chances >= _SPAN_SHARE * chances.max())
     start, end = max(claim.start, int(starts[doubted[0]])), min(claim.end, int(ends[doubted[-1]]))
     while start < end and prose[start] == " ":
         start += 1
-    while start > claim.start and _WORD_CHARACTER.match(prose, start - 1):
-        start -= 1
-    while end < claim.end and _WORD_CHARACTER.match(prose, end):
-        end += 1
     for value in claim.values:
         if value.overlaps(Span(start, end)):
             start, end = min(start, value.start), max(end, value.end)

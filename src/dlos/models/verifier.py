@@ -27,7 +27,7 @@ class Judgement:
     codes: Mapping[Code, float]
     """If it has one, how likely each kind is."""
     span: Span
-    """The words that look faulty."""
+    """The tokens that look faulty."""
 
 
 class Verifier(ABC):

@@ -8,8 +8,9 @@ from typing import cast
 
 from dlos.text import lexicon
 from dlos.text.lexicon import any_of
-from dlos.text.numerals import CHINESE_DIGIT, NUMBER, read_number
-from dlos.text.value import UNITS, Bound, Kind, Unit, Value
+from dlos.text.numerals import CHINESE_DIGIT, NUMBER, read_number, read_small
+from dlos.text.script import HAN
+from dlos.text.value import SHARED_SIGNS, UNITS, Bound, Kind, Unit, Value
 
 UNIT_NAMES = lexicon.meanings("units")
 _SIGNS = lexicon.meanings("currency_signs")
@@ -19,6 +20,9 @@ _SHORT_SCALES = {"m": 10**6, "b": 10**9}
 
 _UNIT = any_of(UNIT_NAMES)
 _STARTS = "".join({re.escape(word[0]) for word in [*_SIGNS, *lexicon.words("numerals")]})
+_AFTER_YUAN = re.compile(
+    rf"(?![{HAN}])|{any_of(lexicon.words('after_yuan'))}|[{HAN}]{{0,2}}{any_of(lexicon.words('money_nouns'))}"
+)
 _AMOUNT = re.compile(
     rf"(?=[-\d.{CHINESE_DIGIT}十百半ah{_STARTS}])"
     rf"(?P<minus>(?<![\w)%\0])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|百分之)?"
@@ -26,6 +30,7 @@ _AMOUNT = re.compile(
     rf"(?P<more>[多余]|个半)? ?(?:(?P<tenths>折|成(?![本功员为人交立年熟品都绩])[{CHINESE_DIGIT}]?)"
     rf"|-? ?(?![$€]\d)(?P<unit>{_UNIT}))?"
     rf"(?P<half>半(?!导))?"
+    rf"(?:(?<=[块元])(?P<dimes>[1-9{CHINESE_DIGIT}])(?:[角毛]|(?<=块.)(?![a-z\d]|\.\d)(?={_AFTER_YUAN.pattern})))?"
 )
 _COUNTER = re.compile(rf" ?({any_of(lexicon.words('counters'))}|度)|[ -]([a-z]{{3,}})")
 _BOUND_BEFORE = re.compile(rf"({any_of(_BEFORE)}) *$")
@@ -62,7 +67,8 @@ def with_unit(value: Value, unit: Unit | None) -> Value:
 
 def _amount(match: re.Match[str]) -> Value | None:
     text, sign, name = match.string, (match["sign"] or "").strip(), match["unit"]
-    unit = UNITS.get("percent" if sign == "百分之" else _SIGNS.get(sign) or UNIT_NAMES.get(name, ""))
+    signed, named = "percent" if sign == "百分之" else _SIGNS.get(sign, ""), UNIT_NAMES.get(name, "")
+    unit = UNITS.get(named if (signed, named) in SHARED_SIGNS else signed or named)  # $100 HKD
     number = _number(match, unit)
     if number is None:
         return None
@@ -70,10 +76,12 @@ def _amount(match: re.Match[str]) -> Value | None:
     end = match.start() + len(match[0].rstrip())
     if sign and name in _SHORT_SCALES:
         amount, step = amount * _SHORT_SCALES[name], step * _SHORT_SCALES[name]
-    elif sign and name and UNITS[UNIT_NAMES[name]] != unit:
+    elif sign and name and UNITS[named] != unit and (named, signed) not in SHARED_SIGNS:
         end = match.end("number")
     if match["more"] == "个半" or (match["half"] and unit):
         amount, step = amount + Decimal("0.5"), Decimal("0.5")
+    elif match["dimes"]:  # 九块九
+        amount, step = amount + Decimal(read_small(match["dimes"])) / 10, Decimal("0.1")
     value = Value(start=match.start(), end=end, kind="number", amount=amount, step=step)
     if match["more"] in ("多", "余") or re.search("[多余]", match["number"] or ""):
         value = replace(value, bound="above")
@@ -81,6 +89,8 @@ def _amount(match: re.Match[str]) -> Value | None:
         value = replace(value, amount=amount // 10, upper=amount % 10)
     if match["tenths"]:
         return _tenths(value, amount, match["tenths"])
+    if name == "块" and not sign and not amount % 1 and not _AFTER_YUAN.match(text, end):  # 206块骨头
+        return replace(value, counter=name)
     if unit is None and (counter := _COUNTER.match(text, end)):
         return replace(value, counter=counter[1] or counter[2], end=counter.end() if counter[1] else end)
     return with_unit(value, unit)

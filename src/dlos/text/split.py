@@ -1,8 +1,9 @@
 """Splits text into sentences and clauses."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from sentencex import get_sentence_boundaries
 
@@ -14,6 +15,8 @@ from dlos.types import Span
 # Longer stretches without a full stop are cut, so that each fits the model's window.
 MAX_SENTENCE = 400
 
+_HAN = re.compile(f"[{HAN}]")
+_WORD = re.compile(rf"(?:[^\W_{HAN}]|')+")
 _LINE = re.compile(r"[^\n]+")
 # Full stops that the segmenter leaves alone: Chinese ones inside quotes, and "end.Next" in scraped text.
 _HARD_STOP = re.compile(r"[。！？]+[”」』）\"]*|(?<=[a-z]{3})[.!?](?=[A-Z][a-z]+ )")
@@ -50,6 +53,18 @@ def clauses(text: str, sentence: Span) -> list[Span]:
     return found
 
 
+def whole_words(text: str, span: Span, clause: Span) -> Span:
+    """The span, grown within its clause so that neither end cuts a word."""
+    words = [Span(*match.span()) for match in _WORD.finditer(text, clause.start, clause.end)]
+    if any(clause.start < at < clause.end and _HAN.match(text, at) for at in (span.start, span.end)):
+        import rjieba  # its dictionary is loaded only when it is needed
+
+        cuts = accumulate(map(len, rjieba.cut(text[clause.start : clause.end])), initial=clause.start)
+        words += [Span(start, end) for start, end in pairwise(cuts) if _HAN.match(text, start)]
+    touched = [span, *(word for word in words if word.overlaps(span))]
+    return Span(min(word.start for word in touched), max(word.end for word in touched))
+
+
 def _boundaries(text: str, span: Span) -> Iterator[int]:
     part = text[span.start : span.end].replace(BULLET, " ")  # the segmenter keeps a list item whole
     if re.search(r"[.!?]\W", part):
@@ -65,7 +80,9 @@ def _bounded(text: str, span: Span, limit: int) -> Iterator[Span]:
     """Cut a span into parts of at most `limit`, at a pause or else a space. Chinese counts double."""
     start = span.start
     while True:
-        room = limit - len(re.findall(f"[{HAN}]", text[start : min(span.end, start + limit)])) * 2 // 3
+        ahead = text[start : min(span.end, start + limit)]
+        growth = max(1, len(unicodedata.normalize("NFKC", ahead)) // len(ahead))  # the model spells ligatures out
+        room = (limit - len(_HAN.findall(ahead)) * 2 // 3) // growth
         if span.end - start <= room:
             yield Span(start, span.end)
             return

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator
+from functools import lru_cache
 
 import Stemmer
 
@@ -36,6 +37,12 @@ def located_terms(text: str) -> Iterator[tuple[str, int, int]]:
                 yield char, start + at, start + at + 1
                 if at + 1 < len(word) and word[at + 1] not in _STOP:
                     yield word[at : at + 2], start + at, start + at + 2
+
+
+@lru_cache(maxsize=1 << 9)
+def sentence_terms(text: str) -> tuple[tuple[str, int, int], ...]:
+    """`located_terms` for a sentence, which several steps of a check read in turn."""
+    return tuple(located_terms(text))
 
 
 def terms(text: str) -> frozenset[str]:

@@ -26,6 +26,9 @@ UNITS = {
     for name, size in sizes.items()
 }
 
+SHARED_SIGNS = {("USD", "HKD"), ("USD", "TWD"), ("CNY", "HKD"), ("CNY", "TWD"), ("CNY", "JPY")}
+"""A bare $, ¥ or 元 is read as the first of a pair, but is also written for the second."""
+
 
 class Day(NamedTuple):
     """The parts of a date that the text gives. `offset` counts days from today; Monday is weekday 0."""

@@ -18,6 +18,9 @@ _QUANTITY = re.compile(
     rf"(?:{lexicon.any_of(_SIGNS)}|x)?[\d.]+(?:(?:-|to|x)[\d.]+)*+"
     rf"(?:st|nd|rd|th|s|k|x|bn|{lexicon.any_of(UNIT_NAMES)}|(?:-[a-z]+)+)?"
 )
+_DECIMAL_COMMA = r"\d{1,3}(?:\.\d{3}){0,4},\d\d(?!\d)"
+_EUROS = re.compile(rf"€ ?{_DECIMAL_COMMA}|(?<![\d.,]){_DECIMAL_COMMA} ?(?:€|eur)")
+_SWAPPED_MARKS = str.maketrans(".,", ",.")
 _DIGIT = re.compile(r"\d")
 _NUMERAL = re.compile(rf"[\d{CHINESE_DIGIT}十半]|\b{lexicon.any_of(lexicon.words('numerals'))}|\ba\b|\ban\b")
 _MONTH = re.compile(lexicon.any_of(["noon", "midnight", *lexicon.positions("months")]))
@@ -72,15 +75,17 @@ _CODES: list[dates.Reader] = [
 def read_values(text: str) -> list[Value]:
     """The values in the text, in order. They do not overlap."""
     text = _NOT_NUMERALS.sub(_not_numeral, fold(text))
+    if "€" in text or "eur" in text:
+        text = _EUROS.sub(lambda match: match[0].translate(_SWAPPED_MARKS), text)  # €1.299,50
     found: list[Value] = []
     readers = _URLS * ("." in text) + dates.NAMED_DAYS
     numerals = _NUMERAL.search(text)
     if numerals or _MONTH.search(text):
         readers += dates.DATES + dates.TIMES + _CODES
     for pattern, read in readers:
-        values = [value for match in pattern.finditer(text) if (value := read(match))]
-        text = _without(text, values)
-        found += values
+        if values := [value for match in pattern.finditer(text) if (value := read(match))]:
+            text = _without(text, values)
+            found += values
     if numerals:
         found += read_amounts(text)
     return sorted(found, key=lambda value: value.start)
