@@ -1,6 +1,8 @@
 """Runs a built graph."""
 
+import ctypes
 import json
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -87,9 +89,16 @@ class Engine:
             if threads not in self._sessions:
                 if self._spare:
                     self._sessions.clear()
+                    _return_free_memory()
                 self._sessions[threads] = _open(self.folder / "graph.onnx", threads, unsigned=self.saturates)
             self._spare = False
             return self._sessions[threads]
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what is freed for the thread that allocated it, so other threads would take new memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _saturates(test: Path) -> bool:
