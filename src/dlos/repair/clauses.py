@@ -8,6 +8,7 @@ from functools import cached_property
 from dlos.repair.words import CLAUSES, ENDINGS, INSIDE, OPENERS
 from dlos.text.reply import Claim, Reply
 from dlos.text.script import HAN, fold
+from dlos.text.terms import NEGATION
 from dlos.types import Span
 
 _HAN = re.compile(f"[{HAN}]")
@@ -18,6 +19,7 @@ _VERB_FIRST = re.compile(rf"(?:also |only |now |still )?{_VERB}")
 _PERSON = re.compile(r"(?:i|we|you|he|she|it|they|there|please)\b.* \w|我|你|您")
 _LABEL = re.compile(r"[^:]{1,40}(?:(?<!\d):|:(?!\d))(?!//) *")
 _TERMINAL = re.compile(r"[.!?。！？~]\W{0,12}$")
+_TELLING = re.compile(rf"{INSIDE['telling'].pattern}(?: ?{INSIDE['hearer'].pattern}){{,2}} *$")
 _BOUND = ("lead_in", "restriction", "dependent")
 _INFLECTED = re.compile(r"\b[a-z]+(?:s|ed) ")
 _LONGEST_SUBJECT = 6
@@ -73,17 +75,24 @@ class Clause:
         """Whether it goes on about the subject of the clause before."""
         return bool((INSIDE["predicate"] if self.is_chinese else _VERB_FIRST).match(self.body))
 
+    @property
+    def announces(self) -> bool:
+        """Whether it only says that something follows, as "提醒您" and "Please note" do."""
+        tells = _TELLING.search(self.text) and not (INSIDE["event"].search(self.text) or NEGATION.search(self.text))
+        return self.text.strip() in CLAUSES["lead_in"] or bool(tells and not self.values)
+
     def opens(self, kind: str) -> bool:
         """Whether it starts with a word of this kind, before or after its conjunctions."""
         return bool(OPENERS[kind].match(self.text) or OPENERS[kind].match(self.body))
 
     def stands_before(self, following: "Clause", gap: str) -> bool:
         """Whether it can end the sentence once the following clause is gone. `gap` is the punctuation between them."""
-        if not self.body or self.text.strip() in CLAUSES["lead_in"] or self.opens("condition"):
+        if not self.body or self.announces or self.opens("condition"):
             return False
         if self.is_chinese:
             ends_open = self.text.endswith(ENDINGS["lead_in"]) and not re.search(r"(?:小|\d ?)时$", self.text)
             ends_open = ends_open or (self.text.endswith(ENDINGS["period"]) and not has_verb(self.text))
+            ends_open = ends_open or bool(INSIDE["subordinate"].search(self.text))
             limit = OPENERS["limit"].match(self.body) and self.values and self.values[-1].end == self.end
             return not (ends_open or limit or self.opens("lead_in") or following.opens("then"))
         joined = gap.strip() != "," or following.opens("link") or following.opens("consequence")
