@@ -115,3 +115,32 @@ def test_the_thread_is_the_conversation_in_the_log(make_guard, tmp_path, wait):
     result = asyncio.run(built.ainvoke(ASKED, config)) if wait else built.invoke(ASKED, config)
     assert log.get(result["messages"][-1].response_metadata["dlos"]["check_id"]).conversation_id == "ticket-7"
     log.database.close()
+
+
+@pytest.mark.parametrize(("said", "heard"), [(WRONG, RIGHT), ("The kettle won a design award in Milan in 2019.", "")])
+def test_the_words_beside_a_call_are_repaired_and_the_call_runs(guard, run, said, heard):
+    def look_up() -> str:
+        """Look the kettle up."""
+        return "found"
+
+    turn = calling("look_up").model_copy(update={"content": said, "additional_kwargs": {"reasoning_content": "Hm."}})
+    _, first, result, last = run(agent(DlosMiddleware(guard), turn, RIGHT, tools=[look_up]))["messages"]
+    assert (first.text, first.additional_kwargs) == (heard, {"reasoning_content": "Hm."})
+    assert (result.text, last.text) == ("found", RIGHT)
+
+
+def test_a_forbidden_call_does_not_run(guard, run):
+    def delete_account() -> str:
+        """Delete the account."""
+        pytest.fail("it ran")
+
+    middleware = DlosMiddleware(guard, context={"facts": ["Never delete an account."]})
+    _, answer = run(agent(middleware, calling("delete_account"), tools=[delete_account]))["messages"]
+    assert (answer.text, answer.tool_calls) == (fallback("en", guard.settings), [])
+
+
+def test_a_refusal_is_checked_too(guard):
+    _, answer = agent(DlosMiddleware(guard), AIMessage("", additional_kwargs={"refusal": WRONG})).invoke(ASKED)[
+        "messages"
+    ]
+    assert (answer.text, answer.additional_kwargs) == (RIGHT, {})

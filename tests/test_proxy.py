@@ -331,11 +331,27 @@ def test_a_repair_keeps_reasoning_that_is_a_part_of_the_content(dlos, upstream):
     assert choice["message"]["content"] == [thinking, {"type": "text", "text": "Standard shipping costs $5."}]
 
 
-def test_the_key_is_masked_in_an_error_with_status_200(serve, upstream):
-    upstream.reply({"error": {"message": "sk-of-the-operator is out of credit"}})
-    server = serve(upstream=upstream.url, upstream_key="sk-of-the-operator")
-    answer = server.client.post("/v1/chat/completions", json={"messages": SHOP})
-    assert answer.json() == {"error": {"message": "*** is out of credit"}}
+@pytest.mark.parametrize("shadow", [False, True])
+def test_the_key_is_masked_wherever_the_upstream_quotes_it(serve, upstream, shadow):
+    server = serve(upstream=upstream.url, upstream_key="sk-of-the-operator", shadow=shadow)
+    error = {"error": {"message": "sk-of-the-operator is out of credit"}}
+    for play, steps in (
+        (upstream.reply, [error]),
+        (upstream.reply, [{**completion("Hello!"), **error}]),
+        (upstream.stream, ["Hello!", b'data: {"error": {"message": "sk-of-', b'the-operator is out of credit"}}\n\n']),
+    ):
+        play(*steps)
+        assert "*** is out of credit" in server.client.post("/v1/chat/completions", json={"messages": SHOP}).text
+    upstream.reply(error, headers={"x-why": 'key="sk-of-the-operator"'})
+    answer = server.client.get("/v1/models")
+    assert (answer.json()["error"]["message"], answer.headers["x-why"]) == ("*** is out of credit", 'key="***"')
+
+
+@pytest.mark.parametrize("stray", [{"text": PHANTOM}, {"delta": {"content": PHANTOM}}])
+def test_text_beside_the_message_does_not_pass_unread(dlos, upstream, stray):
+    upstream.reply(completion("Hello!", **stray))
+    answer = dlos.client.post("/v1/chat/completions", json={"messages": FAILED_REFUND}).text
+    assert "Hello!" in answer and "refunded" not in answer
 
 
 @pytest.mark.parametrize("kind", ["image", "input_image", "input_file"])

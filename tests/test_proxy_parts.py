@@ -1,13 +1,16 @@
 """Where a stream is cut, what is kept in view, and how it is read."""
 
+import asyncio
 import re
 from itertools import accumulate
 
+import httpx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dlos.proxy.cutter import Cutter
+from dlos.proxy.mask import Mask
 from dlos.proxy.messages import Said
 from dlos.proxy.window import NARROW, Window
 from dlos.proxy.wire import Events
@@ -71,7 +74,7 @@ def test_pieces_are_the_texts_start_and_read_as_they_do_in_the_whole(words, step
 def test_a_window_recalls_the_sentence_on_the_same_subject():
     window = Window()
     window.add("The museum is open on Mondays.\n```\ncode\n```\n" + "Have a very nice day out there. " * 50 + "Bye.")
-    before = window.before(" The museum is closed on Mondays.", NARROW)
+    before = window.before(" The museum is closed on Mondays.", NARROW).text
     assert before.startswith("The museum is open on Mondays. Have") and before.endswith("Bye.") and len(before) < 400
 
 
@@ -96,3 +99,31 @@ def test_calls_are_gathered_however_they_are_numbered(fragments):
     for index, own_id, name, arguments in fragments:
         said.add({"tool_calls": [{"index": index, "id": own_id, "function": {"name": name, "arguments": arguments}}]})
     assert [call["function"] for call in said.tool_calls()] == [{"name": n, "arguments": "{}"} for n in ("get", "put")]
+
+
+def test_the_model_is_spared_all_but_the_latest_sentence_and_those_on_the_same_subject():
+    window = Window()
+    window.add("The museum is open on Mondays. Thanks for asking. We hope that you have a very nice day out there.")
+    lead = window.before(" The museum is closed on Mondays.", NARROW)
+    assert [lead.text[span.start : span.end] for span in lead.skipped] == [" Thanks for asking."]
+
+
+@pytest.mark.parametrize(
+    ("key", "url", "marked"),
+    [
+        ("sk-a/b+c=1234", "", '{"a": "⟦sk-a/b+c=1234⟧ ⟦sk-a\\/b\\u002Bc\\u003d1234⟧"}\r\n?⟦sk-a%2Fb%2bc%3D1234⟧'),
+        ("anything", "", 'data: {"content": "anything else?"}\n\ndata: {"error": {\n"message": "not ⟦anything⟧"}}'),
+        ("x", "", '{"error": {"code": "context_length", "message": "no key ⟦x⟧"}}'),
+        ("", "http://me:pass-word@host/v1?token=abc", '{"error": "⟦pass-word⟧ ⟦bWU6cGFzcy13b3Jk⟧ /v1?⟦token=abc⟧"}'),
+    ],
+)
+@pytest.mark.parametrize("step", [1, 7, 1000])
+def test_secrets_are_masked_however_they_are_cut_or_escaped(key, url, marked, step):
+    async def parts(body):
+        for at in range(0, len(body), step):
+            yield body[at : at + step]
+
+    async def masked(body):
+        return b"".join([part async for part in Mask(key.encode(), httpx.URL(url)).body(parts(body), failed=False)])
+
+    assert asyncio.run(masked(re.sub("[⟦⟧]", "", marked).encode())).decode() == re.sub("⟦.*?⟧", "***", marked)

@@ -8,6 +8,8 @@ import threading
 import openai
 import pytest
 from chat import system, user
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from proxying import FAILED_REFUND, NO_DELETING, PHANTOM, SHOP, SHOP_ZH, SORRY, client, client_of, dlos, upstream
 from serving import serve, wait_until
 from upstream import CUT, DONE, HANG, USAGE, chunk, ending
@@ -18,6 +20,7 @@ from dlos.proxy.checker import Checker
 from dlos.proxy.gate import Gate
 from dlos.proxy.messages import read_question
 from dlos.store import NotFoundError
+from dlos.text.markup import prose
 
 ROLE = chunk({"role": "assistant", "content": ""})
 HELLO = "Thanks for asking."
@@ -63,7 +66,7 @@ def slowly(guard, text, messages=SHOP, step=3):
     gate, released = Gate(Checker(guard, read_question({"messages": messages}, Limits()))), []
     for at in range(0, len(text), step):
         gate.feed(chunk(text[at : at + step]))
-        if gate.ready:
+        if gate.ready():
             released.append(gate.advance())
     gate.feed(chunk(finish="stop"))
     released.append(gate.conclude())
@@ -247,7 +250,7 @@ class Hasty(Check):
     name = "hasty"
 
     def run(self, reading):
-        faults = re.finditer(r"Nope|不行|I cannot(?!.*Sadly)", reading.case.output)
+        faults = re.finditer(r"Nope|不行|I cannot(?!.*Sadly)", reading.reply.prose)
         spans = [Span(*fault.span()) for fault in faults]
         return Report(candidates=[Candidate(code="unsupported", span=s, confidence=1, message="") for s in spans])
 
@@ -279,7 +282,7 @@ def test_a_flagged_sentence_is_read_with_the_text_that_has_come_after_it(hasty):
 def test_a_reply_that_is_all_there_is_checked_whole(hasty):
     gate, text = Gate(Checker(hasty, read_question({"messages": SHOP}, Limits()))), "I cannot say. Sadly so."
     gate.feed(chunk(text, "stop"))
-    assert not gate.ready
+    assert not gate.ready()
     assert [one["choices"][0]["delta"]["content"] for one in gate.conclude()] == [text] and len(gate.traces) == 1
 
 
@@ -292,3 +295,35 @@ def test_a_chunk_that_repeats_the_role_cannot_spell_out_a_fault(client, upstream
     chunks = list(ask(client))
     assert text_of(chunks) == "Standard shipping costs $5."
     assert not any("899" in json.dumps(choice.to_dict()) for one in chunks for choice in one.choices)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        chunk(text=PHANTOM),
+        chunk({"reasoning": "Hm."}, message={"content": PHANTOM}),
+        {"type": "content_block_delta", "delta": {"text": PHANTOM}},
+    ],
+)
+def test_text_outside_a_delta_does_not_pass_unread(dlos, upstream, step):
+    upstream.stream(step, DONE)
+    assert "refunded" not in dlos.client.post("/v1/chat/completions", json={"messages": SHOP, "stream": True}).text
+
+
+def test_other_events_and_true_copies_of_the_text_pass_through(client, upstream):
+    upstream.stream({"sources": [1]}, chunk("Hel", text="Hel"), chunk("lo!", message={"content": "Hello!"}), *ending())
+    first, second, third, *_ = ask(client)
+    assert (first.sources, second.choices[0].text, third.choices[0].message) == ([1], "Hel", {"content": "Hello!"})
+
+
+BITS = ["Nope", "不行", " Fine", "好", ". ", "。", ", and ", "\n", "\r\n", "\n- ", "```", "\n```\n", "~~~", " ", "> "]
+BITS += ["<think>", "</think>", "**", '"', "[", "1.", " | ", "\ud83d"]
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(BITS), max_size=16), st.integers(1, 12))
+def test_no_fault_is_released_however_the_text_is_cut(hasty, bits, step):
+    text = "".join(bits)
+    released = "".join(slowly(hasty, text, step=step)[0])
+    assert not re.search("Nope|不行", prose(released.replace("\ud83d", "?")))
+    assert released == text or re.search("Nope|不行", text)

@@ -17,7 +17,8 @@ from dlos.checks.reading import Reading
 from dlos.checks.registry import load_checks
 from dlos.checks.unread import unread
 from dlos.errors import ConfigError, InputError
-from dlos.evidence.dossier import read_case
+from dlos.evidence.dossier import read_against, read_case
+from dlos.evidence.index import Index
 from dlos.models.engine import Engine
 from dlos.models.load import load_verifier
 from dlos.models.verifier import Verifier
@@ -25,7 +26,8 @@ from dlos.policy import Policy
 from dlos.regime import Regimes
 from dlos.repair import Repair, Rewriter, on_this_loop, repair
 from dlos.settings import Settings, load_settings
-from dlos.trace import Trace
+from dlos.text.reply import read_reply
+from dlos.trace import Amend, Trace
 from dlos.types import Failure, Scores, Verdict, Versions
 
 Item = TypeVar("Item")
@@ -155,7 +157,8 @@ class Guard:
         has (0 for none). They stay as they are, and all the rest may be dropped. `Repair.text` starts with them,
         unless it is the fallback message. A piece is only edited, never sent to a rewriting model.
         """
-        return repair(trace, self.trace, self.settings, rewriter, sent)
+        index = trace.reading.index
+        return repair(trace, lambda case: self.trace(self.read(case, index)), self.settings, rewriter, sent)
 
     def check_many(self, cases: Iterable[Mapping[str, Any]]) -> list[Verdict]:
         """Check cases on all cores. The verdicts are in the cases' order."""
@@ -184,18 +187,20 @@ class Guard:
         """Check a case: a dict with `output`, and optionally `context`, `tool_calls` and `id`."""
         return self.trace(parse_case(data, self.settings.limits)).verdict
 
-    def trace(self, case: Case) -> Trace:
-        """Check a parsed case, and keep what led to the verdict."""
+    def trace(self, case: Case | Reading, amend: Amend | None = None) -> Trace:
+        """Check a parsed case, or one that has been read, and keep what led to the verdict."""
         self._model()  # loading the model is not the case's time
         started = time.perf_counter()
-        reading = self.read(case)
-        reports = combine(self.examine(reading))
+        reading = case if isinstance(case, Reading) else self.read(case)
+        found = self.examine(reading)
+        reports = combine(amend(reading, found) if amend else found)
         verdict = self._verdict(reading, reports)
         return Trace(reading, reports, replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1)))
 
-    def read(self, case: Case) -> Reading:
-        """The first step of a check: read the reply and its context."""
-        return Reading(case, read_case(case, self.settings.limits), self.verifier)
+    def read(self, case: Case, index: Index | None = None) -> Reading:
+        """The first step of a check: read the reply and, unless an earlier reading's `index` has it, the context."""
+        dossier = read_against(read_reply(case.output), index) if index else read_case(case, self.settings.limits)
+        return Reading(case, dossier, self.verifier)
 
     def examine(self, reading: Reading) -> dict[str, Report]:
         """The second step: run the checks side by side. Returns each one's report by its name."""

@@ -1,12 +1,16 @@
 """A verdict with what led to it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from dlos.case import Case
 from dlos.checks.base import Candidate, Report
 from dlos.checks.reading import Reading
 from dlos.types import Verdict
+
+Reports = dict[str, Report]
+Amend = Callable[[Reading, Reports], Reports]
+"""Corrects the checks' reports for what they could not know."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """A LangChain middleware that checks and repairs an agent's answers."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -10,6 +11,7 @@ from pydantic_core import to_json
 from dlos.case import Case, parse_case
 from dlos.errors import missing_extra
 from dlos.guard import Guard
+from dlos.proxy.messages import SPOKEN, Said, with_text
 from dlos.repair import Repair, Rewriter, on_this_loop
 
 try:
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class DlosMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Replaces each final answer with the text that `Guard.repair` releases.
+    """Replaces each of the model's messages with what `Guard.repair` releases.
 
     The system prompt, the messages and the tools are the context. `context` adds to them, such as `documents` and
     `facts`. With `audit`, each check and its repair attempts are logged.
@@ -58,28 +60,45 @@ class DlosMiddleware(AgentMiddleware[Any, Any, Any]):
     def _vetted(
         self, request: ModelRequest[Any], response: ModelResponse[Any], rewriter: Rewriter | None
     ) -> ModelResponse[Any]:
-        message = next((message for message in response.result if isinstance(message, AIMessage)), None)
+        written = next((message for message in response.result if isinstance(message, AIMessage)), None)
+        if written is None:
+            return response
+        message = written.model_copy()  # the model's cache may hold the original
+        response = replace(response, result=[message if other is written else other for other in response.result])
         structured = response.structured_response
-        if message is None or (message.tool_calls and structured is None):
-            return response
-        text = str(message.text) if structured is None else to_json(structured).decode()
+        said = Said.of({**message.additional_kwargs, "content": str(message.text)}).text
+        if message.tool_calls:
+            # The words before a call may all be dropped, as the answer is still to come.
+            calls = [{"function": {"name": call["name"], "arguments": call["args"]}} for call in message.tool_calls]
+            repair = self.guard.repair_trace(self.guard.trace(self._case(request, said, calls)), sent=0)
+            if structured is None or repair.method != "unchanged":
+                self._apply(message, repair, keep_calls=repair.method != "fallback")
+            if repair.method == "fallback":
+                return ModelResponse(result=[message])
+            if structured is None:
+                return response
+        text = said if structured is None else to_json(structured).decode()
         repair = self.guard.repair_trace(self.guard.trace(self._case(request, text)), rewriter)
-        summary = self._summary(repair)
+        self._apply(message, repair, keep_calls=False)
         if repair.method == "unchanged":
-            message.response_metadata = {**message.response_metadata, "dlos": summary}
             return response
-        # Other fields, such as logprobs, citations and audio, would give the faulty words away.
-        metadata = {key: value for key, value in message.response_metadata.items() if key.startswith("model")}
-        answer = AIMessage(
-            repair.text,
-            id=message.id,
-            name=message.name,
-            usage_metadata=message.usage_metadata,
-            response_metadata={**metadata, "dlos": summary},
-        )
-        return ModelResponse(result=[answer], structured_response=_like(structured, repair))
+        return ModelResponse(result=[message], structured_response=_like(structured, repair))
 
-    def _case(self, request: ModelRequest[Any], text: str) -> Case:
+    def _apply(self, message: AIMessage, repair: Repair, keep_calls: bool) -> None:
+        """Give the message the repair's text and summary."""
+        metadata = message.response_metadata
+        if repair.method != "unchanged":
+            # Other fields, such as logprobs, citations and audio, would give the faulty words away.
+            metadata = {key: value for key, value in metadata.items() if key.startswith("model")}
+            if keep_calls:  # some services want the reasoning that led to a call sent back
+                message.content = with_text(message.content, repair.text)
+                message.additional_kwargs = {k: v for k, v in message.additional_kwargs.items() if k not in SPOKEN}
+            else:
+                message.content, message.additional_kwargs = repair.text, {}
+                message.tool_calls, message.invalid_tool_calls = [], []
+        message.response_metadata = {**metadata, "dlos": self._summary(repair)}
+
+    def _case(self, request: ModelRequest[Any], text: str, calls: Sequence[Any] = ()) -> Case:
         messages: list[BaseMessage] = [*filter(None, [request.system_message]), *request.messages]
         context = {
             **dict(self.context),
@@ -87,7 +106,8 @@ class DlosMiddleware(AgentMiddleware[Any, Any, Any]):
             "tools": [*self.context.tools, *map(convert_to_openai_tool, request.tools)],
         }
         thread = get_config().get("configurable", {}).get("thread_id")
-        case = {"output": text, "context": context, "conversation_id": None if thread is None else str(thread)}
+        name = None if thread is None else str(thread)
+        case = {"output": text, "tool_calls": calls, "context": context, "conversation_id": name}
         return parse_case(case, self.guard.settings.limits)
 
     def _summary(self, repair: Repair) -> dict[str, Any]:

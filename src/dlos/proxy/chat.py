@@ -60,9 +60,9 @@ class Proxy:
                 check_id = new_check_id()
                 own = [(b"x-dlos-check-id", check_id.encode()), (b"x-accel-buffering", b"no")]
                 await caller.begin(response.status_code, self.upstream.answered_headers(response) + own)
-                await Stream(self.host, self.upstream, checker, check_id).relay(call, caller)
+                await Stream(self.host, checker, check_id).relay(call, caller)
             else:
-                work = partial(guard_whole, self.host, self.upstream, checker, await call.body())
+                work = partial(guard_whole, self.host, checker, await call.body())
                 await self._answer(caller, response, *await self.host.run(work, admitted=True))
 
     def _question(self, body: bytes, conversation_id: str) -> Question:
@@ -86,8 +86,7 @@ class Proxy:
         self._backlog.add(lambda: observe(self.host, read(), reply), len(caller.body) + len(reply))
 
     async def _pass_on(self, call: Call, caller: Caller) -> None:
-        response, body = await call.head(), await call.body()
-        await self._answer(caller, response, body if response.is_success else self.upstream.hide(body), [])
+        await self._answer(caller, await call.head(), await call.body(), [])
 
     async def _answer(self, caller: Caller, response: httpx.Response, body: bytes, own: Headers) -> None:
         length = (b"content-length", b"%d" % len(body))

@@ -2,22 +2,21 @@
 
 import json
 import logging
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from functools import cache
+from typing import Any, Self
 
 from dlos.case import Case, parse_case, whole_characters
-from dlos.checks.arithmetic.wording import in_script
 from dlos.checks.base import Report
-from dlos.checks.combine import combine
 from dlos.checks.reading import Reading
 from dlos.errors import DlosError
 from dlos.evidence.dossier import read_against
 from dlos.evidence.index import Index
 from dlos.guard import Guard
+from dlos.models.verifier import Verifier
 from dlos.proxy.messages import Question, Said, content_of
 from dlos.proxy.wire import Json
 from dlos.record import build_record
@@ -25,12 +24,8 @@ from dlos.repair import Repair, fallback, repair
 from dlos.text.markup import is_json, prose
 from dlos.text.reply import read_reply
 from dlos.text.script import language_of
-from dlos.trace import Trace
+from dlos.trace import Amend, Reports, Trace
 from dlos.types import Failure
-
-Reports = dict[str, Report]
-Amend = Callable[[Reading, Reports], Reports]
-"""Corrects the checks' reports for what they could not know, before the policy sees them."""
 
 _SAMPLE = 1000
 
@@ -68,32 +63,41 @@ class Checker:
     def __init__(self, guard: Guard, question: Question) -> None:
         self.guard, self.question = guard, question
         self._setting: dict[str, Any] = {"context": question.context, "conversation_id": question.conversation_id}
-        self._index: Index | None = None
+        self._index = cache(lambda: Index(build_record(question.context, guard.settings.limits)))
+        self._amend: Amend | None = None
+        self._verifier = guard.verifier
+
+    def amended(self, amend: Amend, verifier: Verifier | None = None) -> Self:
+        """A checker of the same question whose reports are amended, and which may ask another verifier."""
+        other = copy(self)
+        other._amend, other._verifier = amend, verifier or self._verifier
+        return other
 
     def prepare(self) -> None:
         """Read the context now, while the upstream is still thinking."""
         with suppress(Exception):  # the first check meets it again, and reports it
-            self._indexed()
+            self._index()
 
     def check_said(self, said: Said, text: str | None = None) -> Trace:
         """Check all that a choice says, perhaps with another text."""
-        return self.check(
-            said.text if text is None else text, said.tool_calls(), _untranscribed if said.unreadable else None
-        )
+        checker = self.amended(_untranscribed) if said.unreadable else self
+        return checker.check(said.text if text is None else text, said.tool_calls())
 
-    def check(self, text: str, calls: Sequence[Json] = (), amend: Amend | None = None) -> Trace:
+    def check(self, text: str, calls: Sequence[Json] = ()) -> Trace:
         """Check a reply. One that cannot be checked, as it is past a limit, gets a verdict with an error."""
         try:
             case = parse_case({"output": text, "tool_calls": calls}, self.guard.settings.limits)
-            return self._trace(case.model_copy(update=self._setting), amend)
+            dossier = read_against(read_reply(case.output), self._index())
+            reading = Reading(case.model_copy(update=self._setting), dossier, self._verifier)
+            return self.guard.trace(reading, self._amend)
         except Exception as error:
             _log.warning("A reply could not be checked: %s", cause_of(error))
             return self._unchecked(whole_characters(text), cause_of(error))
 
-    def repair(self, trace: Trace, sent: int | None = None, amend: Amend | None = None) -> Repair:
+    def repair(self, trace: Trace, sent: int | None = None) -> Repair:
         """As `Guard.repair_trace`. What replaces a reply in JSON mode is JSON, whatever the reply was."""
         try:
-            mended = repair(trace, partial(self._check_attempt, amend), self.guard.settings, sent=sent)
+            mended = repair(trace, self._check_attempt, self.guard.settings, sent=sent)
             if mended.method == "unchanged" or (mended.method != "fallback" and self._fits(mended.text, trace)):
                 return mended
         except Exception as error:
@@ -115,8 +119,7 @@ class Checker:
         asked = [message.content for message in self.question.context.history if message.role == "user"]
         if asked and not trace.reading.reply.claims:
             sample = content_of({"content": asked[-1]})[-_SAMPLE:]
-        text = fallback(language_of(prose(sample)), settings, as_json=as_json or self.question.wants_json)
-        return text if settings.fallback_zh else in_script(text, "", sample)
+        return fallback(language_of(prose(sample)), settings, as_json=as_json or self.question.wants_json, like=sample)
 
     def _fits(self, text: str, original: Trace) -> bool:
         """Whether a repair has the form that was asked for. Under a schema, that is the original's keys and types."""
@@ -126,20 +129,8 @@ class Checker:
             return set(_shape(json.loads(text))) <= set(_shape(json.loads(original.case.output)))
         return is_json(text)
 
-    def _indexed(self) -> Index:
-        self._index = self._index or Index(build_record(self.question.context, self.guard.settings.limits))
-        return self._index
-
-    def _check_attempt(self, amend: Amend | None, case: Case) -> Trace:
-        return self.check(case.output, [call.model_dump() for call in case.tool_calls], amend)
-
-    def _trace(self, case: Case, amend: Amend | None) -> Trace:
-        started = time.perf_counter()
-        reading = Reading(case, read_against(read_reply(case.output), self._indexed()), self.guard.verifier)
-        reports = combine(self.guard.examine(reading))
-        reports = amend(reading, reports) if amend else reports
-        verdict = self.guard.decide(reading, reports)
-        return Trace(reading, reports, replace(verdict, ms=round((time.perf_counter() - started) * 1000, 1)))
+    def _check_attempt(self, case: Case) -> Trace:
+        return self.check(case.output, [call.model_dump() for call in case.tool_calls])
 
     def _unchecked(self, text: str, cause: str) -> Trace:
         reading = self.guard.read(Case.model_construct(output=text[:_SAMPLE]))

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from dlos.proxy.messages import content_of, echoes, needs_whole_reply, silence
+from dlos.proxy.messages import content_of, needs_whole_reply, silence, spells_text
 from dlos.proxy.wire import Json
 
 
@@ -13,7 +13,8 @@ def choice_of(chunk: Json) -> Json:
 
 
 def delta_of(chunk: Json) -> Json:
-    return choice_of(chunk).get("delta") or {}
+    delta: Json | None = choice_of(chunk).get("delta")
+    return {} if delta is None else delta
 
 
 def chunk_like(model: Json, delta: Json, finish_reason: str | None = None) -> Json:
@@ -49,9 +50,7 @@ class Held:
     def add(self, chunk: Json, finished: bool) -> bool:
         """Keep the chunk, unless it has nothing to check. Those after the finish stay behind it."""
         delta = delta_of(chunk)
-        # A token that is only a part of a character has no content, and yet its bytes are in `logprobs`.
-        spelt = echoes(choice_of(chunk)) and not any(value for name, value in delta.items() if name != "role")
-        if kept := finished or bool(content_of(delta)) or spelt or _closes(chunk):
+        if kept := finished or bool(content_of(delta)) or spells_text(choice_of(chunk), delta) or _closes(chunk):
             self._chunks.append(chunk)
         return kept
 

@@ -4,15 +4,15 @@ from dlos.case import whole_characters
 from dlos.proxy.checker import Checker
 from dlos.proxy.chunks import Held, choice_of, chunk_like, delta_of, silenced
 from dlos.proxy.cutter import Cutter, leading_closers
-from dlos.proxy.messages import Said, content_of
-from dlos.proxy.window import NARROW, WIDE, Window, only_piece
+from dlos.proxy.messages import Said, content_of, drop_strays
+from dlos.proxy.window import NARROW, WIDE, Lead, Window
 from dlos.proxy.wire import Json
 from dlos.text.markup import LIST_MARKER
 from dlos.trace import Trace
 
 
 class Gate:
-    """`feed` is quick. `advance`, `conclude` and `abandon` run checks, so they belong on a worker."""
+    """`feed` and `ready` are quick. `advance`, `conclude` and `abandon` run checks, so they belong on a worker."""
 
     def __init__(self, checker: Checker) -> None:
         self.traces: list[Trace] = []
@@ -23,7 +23,8 @@ class Gate:
         """Whether a fault has ended it."""
         self._checker = checker
         self._said, self._held, self._cutter, self._window = Said(), Held(), Cutter(), Window()
-        self._complete: list[str] = []
+        self._uncut: list[str] = []
+        self._complete = ""
         self._released: list[str] = []
         self._read = 0  # how much of the upstream's text has been released, repaired or dropped
         self._changed = self._has_role = False
@@ -32,16 +33,21 @@ class Gate:
         if checker.question.wants_json:
             self._cutter.hold()
 
-    @property
     def ready(self) -> bool:
         """Whether `advance` has something to check. Once the reply is whole, `conclude` checks it so."""
-        return bool(self._complete) and not (self.stopped or self.finished)
+        if self.stopped or self.finished:
+            return False
+        if self._uncut:  # cut once for all the chunks that came together
+            self._complete += self._cutter.feed("".join(self._uncut))
+            self._uncut = []
+        return bool(self._complete)
 
     def feed(self, chunk: Json) -> list[Json]:
         """Take a chunk that has only this choice. Returns what needs no check, such as reasoning."""
         delta, settings = delta_of(chunk), self._checker.guard.settings
         self._last = chunk
         self._said.add(delta)
+        drop_strays(choice_of(chunk), "delta", self._said)
         self.finished |= bool(choice_of(chunk).get("finish_reason"))
         self.stopped |= self._said.size > settings.max_output_chars and settings.on_error != "PASS"
         if self.stopped:
@@ -50,14 +56,12 @@ class Gate:
             return self._sent([chunk])
         if (text := content_of(delta)) and text != delta["content"]:  # a list of parts cannot be cut
             self._cutter.hold()
-        if complete := self._cutter.feed(text):
-            self._complete.append(complete)
+        self._uncut.append(text)
         return []
 
     def advance(self) -> list[Json]:
         """Check all the complete sentences that wait. Returns the chunks to send."""
-        written = "".join(self._complete)
-        self._complete = []
+        written, self._complete = self._complete, ""
         text = self._vetted(self._rejoined(whole_characters(written)), self._read + len(written))
         if text is None:
             self.stopped = True
@@ -97,30 +101,29 @@ class Gate:
 
     def _vetted(self, piece: str, end: int) -> str | None:
         """The piece or its repair, or None if the stream must end. It reaches to `end` in the upstream's text."""
-        before = self._window.before(piece, NARROW)
-        trace = self._checker.check(before + piece, amend=only_piece(len(before)))
+        lead = self._window.before(piece, NARROW)
+        trace = lead.checker(self._checker).check(lead.text + piece)
         # A sentence may rest on more than the last few, so a fault counts only if it stays one among many.
-        if trace.verdict.decision != "PASS" and (wider := self._window.before(piece, WIDE)) != before:
-            before = wider
-            trace = self._checker.check(before + piece, amend=only_piece(len(before)))
-        if trace.verdict.decision == "PASS" or self._passes_with_sequel(before, piece, end):
+        if trace.verdict.decision != "PASS" and (wider := self._window.before(piece, WIDE)) != lead:
+            lead = wider
+            trace = lead.checker(self._checker).check(lead.text + piece)
+        if trace.verdict.decision == "PASS" or self._passes_with_sequel(lead, piece, end):
             return piece
-        mended = self._checker.repair(trace, len(before) + leading_closers(piece), only_piece(len(before)))
+        mended = lead.checker(self._checker).repair(trace, len(lead.text) + leading_closers(piece))
         self.traces += mended.traces
         if mended.method == "fallback":
             return None
-        text = mended.text[len(before) :].rstrip()
-        self._gap = None if text else self._lead(piece)
+        text = mended.text[len(lead.text) :].rstrip()
+        self._gap = None if text else self._margin(piece)
         return text
 
-    def _passes_with_sequel(self, before: str, piece: str, end: int) -> bool:
+    def _passes_with_sequel(self, lead: Lead, piece: str, end: int) -> bool:
         """Whether a flagged piece passes together with the unfinished text that has come after it."""
-        if not (sequel := self._said.text[end : end + WIDE].rstrip()):
+        if not (sequel := self._said.text[end : end + WIDE.exact].rstrip()):
             return False
-        own = only_piece(len(before), len(before + piece))
-        return self._checker.check(before + piece + sequel, amend=own).verdict.decision == "PASS"
+        return lead.checker(self._checker, len(piece)).check(lead.text + piece + sequel).verdict.decision == "PASS"
 
-    def _lead(self, piece: str) -> str:
+    def _margin(self, piece: str) -> str:
         """The space before a piece's words, with its list marker if it starts a line."""
         space = len(piece) - len(piece.lstrip())
         line = piece.rfind("\n", 0, space) + 1

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from dlos.checks.combine import combine
 from dlos.checks.reading import Reading
 from dlos.errors import InputError, describe
 from dlos.policy import CUTOFF
-from dlos.proxy.checker import Checker, Reports, failed
+from dlos.proxy.checker import Checker, failed
 from dlos.proxy.memory import Memory
 from dlos.proxy.messages import Question, Said, content_of, read_question
 from dlos.proxy.outcome import log, worst
@@ -18,6 +19,7 @@ from dlos.proxy.parties import Host
 from dlos.proxy.shadow import Backlog
 from dlos.proxy.wire import Json, encode
 from dlos.rows import parse_json
+from dlos.trace import Reports
 
 _UNCHANGED = {"action": "NONE"}
 _NO_CONVERSATION = (
@@ -72,16 +74,16 @@ class Guardrail:
     def _judge(self, hook: Hook) -> Json:
         question = self._question(hook)
         checker = Checker(self._host.guard, question or self._read([], hook.tools))
-        amend = None if question else _without_conversation
+        checker = checker if question else checker.amended(_without_conversation)
         calls = Said.of({"tool_calls": hook.tool_calls}).tool_calls()
-        traces = [checker.check(text or "", calls, amend) for text in hook.texts or [""] * bool(calls)]
+        traces = [checker.check(text or "", calls) for text in hook.texts or [""] * bool(calls)]
         if self._host.settings.shadow or not traces:
             for trace in traces:
                 log(self._host, [trace], "shadow")
             return _UNCHANGED
         # LiteLLM drops the repair of a stream that it buffers, and sends the faulty text.
         refuses = (hook.additional_provider_specific_params or {}).get("repair") is False
-        repairs = [checker.refuse(trace) if refuses else checker.repair(trace, amend=amend) for trace in traces]
+        repairs = [checker.refuse(trace) if refuses else checker.repair(trace) for trace in traces]
         answer = {"dlos": worst([log(self._host, mended.traces, "litellm") for mended in repairs]).to_dict()}
         if refused := next((mended for mended in repairs if mended.method == "fallback"), None):
             blind = any(error.message == _NO_CONVERSATION for error in refused.verdict.errors)
@@ -120,5 +122,6 @@ def _without_conversation(reading: Reading, reports: Reports) -> Reports:
         name: replace(report, candidates=[c for c in report.candidates if c.code != "unsupported"])
         for name, report in reports.items()
     }
-    unsourced = any(c.code == "unsupported" and c.confidence >= CUTOFF for r in reports.values() for c in r.candidates)
+    standing = (candidate for report in combine(reports).values() for candidate in report.candidates)
+    unsourced = any(c.code == "unsupported" and c.confidence >= CUTOFF for c in standing)
     return known | failed(_NO_CONVERSATION) if unsourced or reading.proposed else reports

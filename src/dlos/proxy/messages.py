@@ -11,9 +11,10 @@ from dlos.proxy.wire import Json
 from dlos.record.build import MEDIA_PARTS
 
 _CALLS = ("tool_calls", "function_call")
-_SPOKEN = ("audio", "refusal", "annotations")
-_ECHOES = ("logprobs", "token_ids", "message", "text")
-"""Fields of a choice that spell out its text again."""
+SPOKEN = ("audio", "refusal", "annotations")
+_COPIES = ("message", "delta", "text")
+"""Fields of a choice that hold its text. Some services fill more than the one that belongs there."""
+_TOKENS = ("logprobs", "token_ids")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +76,7 @@ def choices_of(completion: Any, part: str) -> Iterator[tuple[Json, Json]]:
     for choice in choices:
         if not isinstance(choice, dict) or not isinstance(choice.get("index") or 0, int):
             raise InputError("a choice is not an object with a number for its 'index'")
-        if choice.get(part) is None and not (choice.get("delta") or echoes(choice)):
+        if choice.get(part) is None and not any(map(choice.get, _COPIES + _TOKENS)):
             yield choice, {}
         elif isinstance(choice.get(part), dict):
             yield choice, choice[part]
@@ -96,24 +97,39 @@ def _text_of(part: Any) -> Any:
 
 
 def with_text(content: Any, text: str) -> Any:
-    """A message's content with another text. Parts that have none, such as reasoning, stay."""
-    others = [part for part in content if part and not _text_of(part)] if isinstance(content, list) else []
-    return [*others, {"type": "text", "text": text}] if others else text
+    """A message's content with another text. Parts that have none, such as reasoning, keep their places."""
+    parts = content if isinstance(content, list) else []
+    others = [part for part in parts if part and not _text_of(part)]
+    at = next((at for at, part in enumerate(filter(None, parts)) if _text_of(part)), len(others))
+    return [*others[:at], *[{"type": "text", "text": text}] * bool(text), *others[at:]] if others else text
 
 
-def echoes(choice: Json) -> bool:
-    """Whether a choice has a field that spells out its text again."""
-    return any(map(choice.get, _ECHOES))
+def drop_strays(choice: Json, part: str, said: "Said") -> None:
+    """Empty the fields beside a choice's `part` that say more than it has said, as no check reads them."""
+    for name in _COPIES:
+        if name != part and choice.get(name):
+            copy = Said.of(choice[name] if isinstance(choice[name], dict) else {"content": choice[name]})
+            repeats = copy.text == content_of(_object(choice.get(part))) or said.text.endswith(copy.text)
+            if not repeats or (copy.tool_calls() and copy.tool_calls() != said.tool_calls()):
+                choice[name] = None
+
+
+def spells_text(choice: Json, delta: Json) -> bool:
+    """Whether a chunk without content gives the reply's text away all the same."""
+    # A token that is only a part of a character has no content, and yet its bytes are in `logprobs`.
+    spelt = any(map(choice.get, _TOKENS)) and not any(value for name, value in delta.items() if name != "role")
+    return spelt or any(choice.get(name) for name in _COPIES if name != "delta")
 
 
 def needs_whole_reply(delta: Json) -> bool:
     """Whether a delta holds something that can be judged only at the end."""
-    return any(map(delta.get, _CALLS + _SPOKEN))
+    return any(map(delta.get, _CALLS + SPOKEN))
 
 
 def silence(choice: Json, message: Json, *, calls: bool) -> None:
     """Take a choice's text out of it, with all that repeats or points into that text, and perhaps its tool calls."""
-    for holder, names in ((choice, _ECHOES), (message, ("content", *_SPOKEN, *(_CALLS if calls else ())))):
+    echoes = [name for name in _COPIES + _TOKENS if choice.get(name) is not message]
+    for holder, names in ((choice, echoes), (message, ("content", *SPOKEN, *(_CALLS if calls else ())))):
         holder.update((name, None) for name in names if name in holder)
     for name in ("annotations", *_CALLS):  # clients expect these to be absent sooner than null
         if message.get(name) is None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -51,12 +52,14 @@ class Backlog:
 def observe(host: Host, question: Question, reply: bytes) -> None:
     """Check and log each choice of a reply, plain or streamed. It blocks."""
     checker = Checker(host.guard, question)
-    for said in _choices(reply):
+    if not (choices := _choices(reply)):
+        raise InputError("it has no 'choices'")
+    for said in choices:
         log(host, [checker.check_said(said)], "shadow")
 
 
 def _choices(reply: bytes) -> list[Said]:
-    if reply.lstrip().startswith(b"{"):
+    if reply.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
         return [Said.of(message) for _, message in choices_of(parse_json(reply), "message")]
     found: dict[int, Said] = defaultdict(Said)
     for data in Events().feed(reply + b"\n\n"):

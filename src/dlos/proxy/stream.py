@@ -10,8 +10,8 @@ from dlos.proxy.gate import Gate
 from dlos.proxy.messages import choices_of
 from dlos.proxy.outcome import log, outcome_of
 from dlos.proxy.parties import Caller, Host
-from dlos.proxy.upstream import Call, Upstream, UpstreamError
-from dlos.proxy.wire import DONE, KEEP_ALIVE, Events, Json, encode, error_body, event
+from dlos.proxy.upstream import Call, UpstreamError
+from dlos.proxy.wire import DONE, KEEP_ALIVE, Events, Json, error_body, event
 from dlos.rows import parse_json
 
 _QUIET_SECONDS = 10
@@ -23,12 +23,13 @@ _LINGER_SECONDS = 5
 class Stream:
     """One streamed reply, from the upstream's first chunk to the audit log."""
 
-    def __init__(self, host: Host, upstream: Upstream, checker: Checker, check_id: str) -> None:
-        self._host, self._upstream, self._checker, self._check_id = host, upstream, checker, check_id
+    def __init__(self, host: Host, checker: Checker, check_id: str) -> None:
+        self._host, self._checker, self._check_id = host, checker, check_id
         self._events = Events()
         self._gates: dict[int, Gate] = {}
         self._out: list[Json] = []
         self._trailing: list[Json] = []
+        self._foreign: list[Json] = []  # what came before the first choice, and may be the text of another protocol
         self._over = False
         self._error: Json | None = None
 
@@ -39,7 +40,7 @@ class Stream:
             await self._receive(call)
             await self._flush(caller)
             if not caller.gone.done() and (self._error or not self._over):
-                for gate in [gate for gate in self._gates.values() if gate.ready]:
+                for gate in [gate for gate in self._gates.values() if gate.ready()]:
                     self._out += await self._host.run(gate.advance, admitted=True)
                     await self._flush(caller)
             self._over |= self._all_ended() and not self._all_finished()
@@ -49,8 +50,7 @@ class Stream:
         if self._error or not self._all_finished():
             call.cancel()
         await self._host.run(self._close, admitted=True)
-        end = self._upstream.hide(encode(self._error)) if self._error else DONE
-        await caller.send(b"".join(map(event, self._out + self._trailing)) + event(end), last=True)
+        await caller.send(b"".join(map(event, [*self._out, *self._trailing, self._error or DONE])), last=True)
 
     async def _flush(self, caller: Caller) -> None:
         if self._out:
@@ -72,22 +72,26 @@ class Stream:
         except UpstreamError as error:
             self._over, self._error = True, None if self._all_finished() else error_body(error.code, str(error))
         except InputError as error:
-            self._over, self._error = (
-                True,
-                error_body("upstream_invalid", f"cannot read the upstream's stream: {error}"),
-            )
+            self._over = True
+            self._error = error_body("upstream_invalid", f"cannot read the upstream's stream: {error}")
 
     def _read(self, data: bytes) -> None:
         if data == DONE:
+            if self._foreign:
+                raise InputError("it has no 'choices'")
             self._over = True
             return
         chunk = parse_json(data)
         choices = [choice for choice, _ in choices_of(chunk, "delta")]
         if chunk.get("error"):
             self._over, self._error = True, {name: value for name, value in chunk.items() if name != "choices"}
+        elif "choices" not in chunk and not self._gates:
+            self._foreign.append(chunk)
         elif not choices:  # `usage` must stay behind the text
             (self._trailing if self._gates and chunk.get("usage") else self._out).append(chunk)
         else:
+            self._out += self._foreign
+            self._foreign = []
             for choice in choices:
                 if (index := choice.get("index") or 0) not in self._gates:
                     self._gates[index] = Gate(self._checker)

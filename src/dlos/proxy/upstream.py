@@ -8,6 +8,7 @@ from urllib.parse import quote_from_bytes
 import httpx
 
 from dlos.errors import DlosError
+from dlos.proxy.mask import Mask
 from dlos.proxy.parties import Caller, Headers
 from dlos.settings import Settings
 from dlos.transport import TooLargeError, exchange, parts
@@ -38,7 +39,8 @@ class UpstreamError(DlosError):
 class Call:
     """One request to the upstream. A task reads the answer as it comes, also while its reader is busy."""
 
-    def __init__(self, http: httpx.AsyncClient, request: httpx.Request, timeout: float) -> None:
+    def __init__(self, http: httpx.AsyncClient, request: httpx.Request, timeout: float, mask: Mask) -> None:
+        self._mask = mask
         self._response: httpx.Response | None = None
         self._waiting = bytearray()
         self._error: UpstreamError | None = None
@@ -89,7 +91,7 @@ class Call:
                     raise UpstreamError("upstream_redirect", "the upstream redirects: set `upstream` to the final URL")
                 self._response = response
                 self._news.set()
-                async for part in parts(response, MAX_REPLY):
+                async for part in self._mask.body(parts(response, MAX_REPLY), failed=not response.is_success):
                     self._waiting += part
                     self._news.set()
         except UpstreamError as error:
@@ -116,6 +118,7 @@ class Upstream:
         self._timeout = settings.upstream_timeout
         self._key = settings.upstream_key.get_secret_value().encode() if settings.upstream_key else b""
         self._own_key = settings.api_key.get_secret_value().encode() if settings.api_key else b""
+        self._mask = Mask(self._key, self._url)
         self._http = httpx.AsyncClient(limits=httpx.Limits(max_connections=None, max_keepalive_connections=64))
 
     @contextmanager
@@ -133,7 +136,7 @@ class Upstream:
             content=caller.body,
             extensions={"timeout": timeout.as_dict()},
         )
-        call = Call(self._http, request, self._timeout)
+        call = Call(self._http, request, self._timeout, self._mask)
         caller.gone.add_done_callback(call.cancel)
         try:
             yield call
@@ -142,11 +145,8 @@ class Upstream:
 
     def answered_headers(self, response: httpx.Response) -> Headers:
         """The upstream's headers that go on to the client."""
-        return _without([(name.lower(), value) for name, value in response.headers.raw], _NOT_ANSWERED, self._key)
-
-    def hide(self, error: bytes) -> bytes:
-        """An error without the upstream's key, which some services quote when they refuse it."""
-        return error.replace(self._key, b"***") if self._key else error
+        kept = _without([(name.lower(), value) for name, value in response.headers.raw], _NOT_ANSWERED, self._key)
+        return [(name, self._mask.header(value)) for name, value in kept]
 
     async def aclose(self) -> None:
         await self._http.aclose()

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dlos.case import Case
-from dlos.checks.arithmetic.wording import in_script
 from dlos.repair.edit import Plan, edit
 from dlos.repair.findings import is_repairable
 from dlos.repair.plan import Planner, undoes_an_answer
@@ -36,8 +35,7 @@ class Attempts:
 
     def _fallback(self) -> str:
         reply = self.original.reading.reply
-        text = fallback(reply.language, self.settings, as_json=is_json(reply.text))
-        return text if self.settings.fallback_zh else in_script(text, "", reply.text)
+        return fallback(reply.language, self.settings, as_json=is_json(reply.text), like=reply.text)
 
     def _try(self, text: str) -> Trace:
         self.traces.append(self.check(self.original.case.model_copy(update={"output": text})))

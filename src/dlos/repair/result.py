@@ -50,8 +50,13 @@ class Repair:
         return f"Repair(text={self.text!r}, method={self.method!r}, errors={list(self.errors)!r})"
 
 
-def fallback(language: Language, settings: Settings, *, as_json: bool = False) -> str:
-    """The message that stands in for a reply that cannot be released. As JSON it is `{"error": message}`."""
+def fallback(language: Language, settings: Settings, *, as_json: bool = False, like: str = "") -> str:
+    """The message that stands in for a reply that cannot be released. As JSON it is `{"error": message}`.
+
+    The built-in message takes the script of the text `like`.
+    """
+    from dlos.checks.arithmetic.wording import in_script
+
     own = settings.fallback_zh if language == "zh" else settings.fallback_en
-    message = own or say("fallback", language, __package__)
+    message = own or in_script(say("fallback", language, __package__), "", like)
     return json.dumps({"error": message}, ensure_ascii=False) if as_json else message

@@ -85,7 +85,8 @@ def _check_of(case: Case, entry: Entry) -> Entry:
 
 
 def _check(service: Service, data: Any, interface: str) -> dict[str, Any]:
-    return service.check_now(parse_case(data, service.settings.limits), interface=interface).to_dict()
+    trace = service.guard.trace(parse_case(data, service.settings.limits))
+    return {"check_id": service.record([trace], interface=interface)[0], **trace.verdict.to_dict()}
 
 
 def _cases(data: Any, most: int) -> list[Any]:

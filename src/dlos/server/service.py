@@ -5,13 +5,12 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
 from dlos.audit import AuditLog, new_check_id
-from dlos.case import Case, parse_case
+from dlos.case import parse_case
 from dlos.cores import allowed_cores
 from dlos.guard import Guard
 from dlos.models.engine import Engine
@@ -24,17 +23,6 @@ from dlos.trace import Trace
 Result = TypeVar("Result")
 
 _WARM_UP = {"output": "Your 2 parcels left on May 3. 您的两个包裹已于5月3日寄出。", "context": {"facts": ["两个包裹"]}}
-
-
-@dataclass(frozen=True, slots=True)
-class Checked:
-    """A check that is in the audit log."""
-
-    check_id: str
-    trace: Trace
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"check_id": self.check_id, **self.trace.verdict.to_dict()}
 
 
 class Service:
@@ -88,15 +76,6 @@ class Service:
         job = self._pool.submit(self._sharing_cores, work)
         job.add_done_callback(lambda _: self._pending.remove(ticket))
         return await asyncio.wrap_future(job)
-
-    async def check(self, case: Case, *, interface: str, admitted: bool = False) -> Checked:
-        """Check a case on a worker, and log it."""
-        return await self.run(lambda: self.check_now(case, interface=interface), admitted=admitted)
-
-    def check_now(self, case: Case, *, interface: str) -> Checked:
-        """`check`, for work that is on a worker already."""
-        trace = self.guard.trace(case)
-        return Checked(self.record([trace], interface=interface)[0], trace)
 
     def record(self, traces: Sequence[Trace], *, interface: str, check_id: str | None = None) -> list[str]:
         """Log a reply's check and then its repair attempts, and count the reply. It blocks, so call it within `run`."""
