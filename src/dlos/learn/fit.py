@@ -13,7 +13,8 @@ import numpy as np
 from dlos.learn.lessons import RIGHT, Lessons
 from dlos.learn.replay import BLOCK, KEYS, PASS, REWRITE, USUAL, Bools, Floats, Ints, Knobs, Stored, by_key, decisions
 from dlos.policy import CUTOFF, SEVERITIES, Policy
-from dlos.policy.learned import Learned, is_given
+from dlos.policy.learned import Learned
+from dlos.settings.policy import is_given
 from dlos.types import CODES, DECISIONS, VALUE_KINDS
 
 MOST_LABELS = 5000
@@ -205,5 +206,6 @@ def _compact(values: Sequence[Any]) -> Mapping[str, Any]:
     table: dict[str, Any] = {}
     for code in CODES:
         own = {key: value for key, value in zip(KEYS, values, strict=True) if key.partition(".")[0] == code}
-        table |= dict.fromkeys([code], *set(own.values())) if len(set(own.values())) == 1 else own
+        distinct = set(own.values())
+        table |= {code: distinct.pop()} if len(distinct) == 1 else own
     return {key: value for key, value in table.items() if value is not None}

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from dlos.errors import ConfigError, describe, unknown_format
 from dlos.settings import Settings
-from dlos.settings.policy import PolicySettings, Weights
+from dlos.settings.policy import PolicySettings, Weights, overlaid
 
 FORMAT = 1
 
@@ -43,17 +43,8 @@ class Learned(PolicySettings, extra="forbid"):
                 "weights": Weights(**weights),
                 "rewrite_from": rewrite_from,
                 "block_from": block_from,
-                "severity": _filled(given.severity, self.severity),
-                "cutoff": _filled(given.cutoff, self.cutoff),
+                "severity": overlaid(self.severity, given.severity),
+                "cutoff": overlaid(self.cutoff, given.cutoff),
                 "state_tables": self.state_tables | given.state_tables,
             }
         )
-
-
-def is_given(table: Mapping[str, Any], key: str) -> bool:
-    """Whether a table of severities or cut-offs settles a key, by itself or by its code."""
-    return key in table or key.partition(".")[0] in table
-
-
-def _filled(given: Mapping[str, Any], learned: Mapping[str, Any]) -> dict[str, Any]:
-    return {**{key: value for key, value in learned.items() if not is_given(given, key)}, **given}

@@ -1,18 +1,27 @@
 """Settings: arguments first, then `DLOS_*` variables, then a file, then the defaults."""
 
+import logging
 import os
-import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
-from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    InitSettingsSource,
+    NoDecode,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from dlos.case import Limits
-from dlos.errors import ConfigError, InputError, describe, unknown
-from dlos.rows import parse_json
+from dlos.errors import ConfigError, describe, unknown
+from dlos.settings.files import read_settings
+from dlos.settings.files import read_table as read_table
 from dlos.settings.knowledge import KnowledgeSettings
-from dlos.settings.policy import PolicySettings, Severity
+from dlos.settings.policy import PolicySettings, Severity, overlaid
 from dlos.settings.policy import Weights as Weights
 from dlos.settings.proxy import ProxySettings
 from dlos.settings.remote import RemoteSettings
@@ -23,8 +32,8 @@ from dlos.settings.storage import StorageSettings
 DEFAULT_MODEL = "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7"
 
 _CommaList = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
-_PATHS = ("cache_dir", "rules", "state_model", "kb", "graph")
-_PATHS_OR_NAMES = ("model", "adapter", "embedder")
+
+_log = logging.getLogger("dlos")
 
 
 def _default_cache() -> Path:
@@ -43,7 +52,14 @@ class Settings(
 ):
     """Everything that can be set. `docs/settings.md` describes those below."""
 
-    model_config = SettingsConfigDict(env_prefix="DLOS_", env_ignore_empty=True, env_nested_delimiter="__", frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="DLOS_",
+        env_ignore_empty=True,
+        env_nested_delimiter="__",
+        env_nested_max_split=1,  # or a variable for a code would replace those for its kinds
+        frozen=True,
+        hide_input_in_errors=True,
+    )
 
     model: str = DEFAULT_MODEL
     revision: str | None = None
@@ -66,6 +82,12 @@ class Settings(
     def limits(self) -> Limits:
         return Limits(self.max_output_chars, self.max_case_bytes, self.max_nesting)
 
+    @classmethod
+    def settings_customise_sources(  # type: ignore[override]
+        cls, settings_cls: type[BaseSettings], init_settings: Any, env_settings: Any, **_: Any
+    ) -> tuple[InitSettingsSource]:
+        return (InitSettingsSource(settings_cls, _layered(env_settings(), init_settings())),)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.rewrite_from > self.block_from:
@@ -78,45 +100,37 @@ class Settings(
 def load_settings(config: str | Path | None = None, **given: Any) -> Settings:
     """Settings from all sources, or a `ConfigError`. `config` defaults to `DLOS_CONFIG`."""
     config = config or os.environ.get("DLOS_CONFIG")
-    from_file = _from_file(Path(config)) if config else {}
+    from_file = read_settings(Path(config)) if config else {}
     given = {name: value for name, value in given.items() if value is not None}
     for name in (*from_file, *given):
         if name not in Settings.model_fields:
             raise ConfigError(unknown("setting", name, Settings.model_fields))
+    _warn_of_misspelt_variables()
     try:
-        merged = from_file
-        for source in (EnvSettingsSource(Settings)(), given):
-            for name, value in source.items():
-                both_tables = isinstance(value, dict) and isinstance(merged.get(name), dict)
-                merged[name] = merged[name] | value if both_tables else value
-        return Settings(**merged)
+        return Settings(**_layered(from_file, EnvSettingsSource(Settings)(), given))
     except ValidationError as error:
         raise ConfigError(f"bad setting: {describe(error)}") from None
     except SettingsError as error:
         raise ConfigError(f"bad DLOS_ variable, which should hold JSON: {error}") from None
 
 
-def read_table(path: Path) -> dict[str, Any]:
-    """The table in a TOML or JSON file, or a `ConfigError` that names the file and the cause."""
-    try:
-        content = path.expanduser().read_bytes()
-        table = parse_json(content) if path.suffix.lower() == ".json" else tomllib.loads(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path}: not UTF-8 text: save the file as UTF-8") from None
-    except (InputError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path}: {error}") from None
-    if not isinstance(table, dict):
-        raise ConfigError(f"{path}: expected an object at the top")
-    return table
+def _layered(*sources: dict[str, Any]) -> dict[str, Any]:
+    """Each source beats those before it, in a table key by key."""
+    merged: dict[str, Any] = {}
+    for source in sources:
+        for name, value in source.items():
+            lower = merged.get(name)
+            if isinstance(value, dict) and isinstance(lower, dict):
+                merged[name] = overlaid(lower, value) if name in ("severity", "cutoff") else lower | value
+            else:
+                merged[name] = value
+    return merged
 
 
-def _from_file(path: Path) -> dict[str, Any]:
-    table = {name.lower().replace("-", "_"): value for name, value in read_table(path).items()}
-    for name in (*_PATHS, *_PATHS_OR_NAMES):  # a path in a file counts from that file
-        if isinstance(table.get(name), str):
-            beside = path.expanduser().parent / Path(table[name]).expanduser()
-            if name in _PATHS or beside.exists():
-                table[name] = str(beside)
-    return table
+def _warn_of_misspelt_variables() -> None:
+    """It is no error, since scripts and Kubernetes have `DLOS_*` variables of their own."""
+    known = [f"DLOS_{name.upper()}" for name in (*Settings.model_fields, "config", "debug")]
+    for variable in os.environ:
+        name = variable.upper().partition("__")[0]
+        if name.startswith("DLOS_") and name not in known and (close := get_close_matches(name, known, 1, 0.85)):
+            _log.warning("%s is not a setting, and is ignored: did you mean %s?", variable, close[0])

@@ -1,8 +1,9 @@
 """The settings that `dlos learn` can fit. `docs/settings.md` and `docs/learning.md` describe them."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from dlos.errors import unknown
 from dlos.types import CODES, VALUE_KINDS, Decision
@@ -18,6 +19,13 @@ class Weights(BaseModel, frozen=True, extra="forbid"):
     fcs: Share = 0.4
     rcs: Share = 0.3
     sas: Share = 0.3
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_score(cls, table: Any) -> Any:
+        if not isinstance(table, Mapping):
+            raise ValueError("expected a weight for each score, as in weights.fcs")
+        return {str(name).lower(): weight for name, weight in table.items()}
 
 
 class Tables(BaseModel, frozen=True, extra="forbid"):
@@ -39,14 +47,10 @@ class PolicySettings(BaseModel):
 
     @field_validator("severity", "cutoff", mode="before")
     @classmethod
-    def _by_code_and_kind(cls, table: Any) -> Any:
-        """Keys are a code, or `code.kind`, which TOML and variables give as a table within the table."""
-        if not isinstance(table, dict):
-            return table
-        flat = {}
-        for outer, inner in table.items():
-            for kind, value in inner.items() if isinstance(inner, dict) else [("", inner)]:
-                flat[f"{outer}.{kind}".rstrip(".").lower().replace("_", "-")] = value
+    def _by_code_and_kind(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, Mapping):
+            raise ValueError(f"expected a value for each finding code, as in {info.field_name}.refuted")
+        flat = _flat(table)
         for key in flat:
             code, _, kind = key.partition(".")
             if code not in CODES:
@@ -54,3 +58,23 @@ class PolicySettings(BaseModel):
             if kind and kind not in VALUE_KINDS:
                 raise ValueError(unknown("kind of value", kind, VALUE_KINDS))
         return flat
+
+
+def is_given(table: Mapping[str, Any], key: str) -> bool:
+    """Whether a table of severities or cut-offs settles a key, by itself or by its code."""
+    return key in table or key.partition(".")[0] in table
+
+
+def overlaid(lower: Mapping[str, Any], higher: Mapping[str, Any]) -> dict[str, Any]:
+    """Two tables of severities or cut-offs as one. A code in the higher one covers its kinds in the lower."""
+    higher = _flat(higher)
+    return {key: value for key, value in _flat(lower).items() if not is_given(higher, key)} | higher
+
+
+def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys are a code, or `code.kind`, which TOML gives as a table within the table, and a variable with `__`."""
+    flat = {}
+    for outer, inner in table.items():
+        for kind, value in inner.items() if isinstance(inner, Mapping) else [("", inner)]:
+            flat[f"{outer}.{kind}".rstrip(".").lower().replace("__", ".").replace("_", "-")] = value
+    return flat
