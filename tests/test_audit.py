@@ -121,6 +121,17 @@ def test_prune_takes_later_attempts_and_expired_requests(log, traces):
     assert not log.database.file or b"forget me" not in on_disk(log)
 
 
+def test_large_checks_are_read_and_pruned_a_few_at_a_time(log, traces, monkeypatch):
+    monkeypatch.setattr("dlos.audit.log._PORTION_CHARS", 100_000)
+    monkeypatch.setattr("dlos.audit.log._PRUNED", 2)
+    ids = log.record_many([changed(traces[0], {"output": "x" * 60_000})] * 5)
+    entries = log.entries()
+    assert next(entries).check_id == ids[0]
+    log.delete(ids[2])  # it has not been read yet
+    assert [entry.check_id for entry in entries] == [ids[1], ids[3], ids[4]]
+    assert log.prune(datetime.now(UTC) + timedelta(days=1)) == 4
+
+
 def test_a_batch_is_stored_whole_or_not_at_all(log, traces):
     check_id = log.record(traces[0])
     with pytest.raises(StoreError, match="stored already"):
@@ -153,7 +164,8 @@ def test_any_text_and_any_id_survive(log, traces):
         entry = log.get(check_id)
         assert (parse_case(entry.case), entry.verdict["id"]) == (trace.case, trace.case.id)
         assert entry.feedback.note == note == (trace.case.output or None)
-        assert json.loads(entry.model_dump_json())["preview"] == trace.case.output
+        said = trace.case.output
+        assert json.loads(entry.model_dump_json())["preview"] == (said if said.strip() else f"{said}({said})")
         for name in {entry.conversation_id, str(trace.case.conversation_id)} - {""}:
             assert log.list(Filter(conversation_id=name)).items[0].check_id == check_id
         for act in (log.get, log.delete, lambda name: log.feedback(name, "PASS")):

@@ -9,7 +9,7 @@ from dataclasses import fields
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, cast
 
-from sqlalchemy import Delete, Row, Select, select
+from sqlalchemy import Delete, Row, Select, func, select
 
 from dlos.audit import rows, tally
 from dlos.audit.ids import key, new_check_id
@@ -32,10 +32,17 @@ MAX_PAGE = 1000
 MAX_NOTE_CHARS = 10_000
 EVERYTHING = Filter()
 
+_PORTION_CHECKS = 200
+_PORTION_CHARS = 4_000_000
+_PRUNED = 20
+_PRUNE_SECONDS = 0.1
+
 _SUMMARIES = select(*(c for c in checks.c if c.name != "grounds"), contents.c.preview, contents.c.note).join_from(
     checks, contents
 )
 _ENTRIES = _SUMMARIES.add_columns(checks.c.grounds, contents.c.verdict, contents.c.input)
+_SIZE = func.length(contents.c.verdict) + func.coalesce(func.length(contents.c.input), 0)
+_SIZES = select(checks.c.check_id, checks.c.created_at, _SIZE.label("size")).join_from(checks, contents)
 _SAMPLES = select(*(checks.c["tally" if field.name == "offered" else field.name] for field in fields(Sample)))
 
 
@@ -159,7 +166,10 @@ class AuditLog:
 
     def entries(self, where: Filter = EVERYTHING) -> Iterator[Entry]:
         """Stream whole checks, oldest first. Repair attempts come as entries of their own."""
-        return map(rows.entry, self._stream(_ENTRIES, OLDEST_WITH_ATTEMPTS, where, 50))
+        for ids in _portions(self._stream(_SIZES, OLDEST_WITH_ATTEMPTS, where, _PORTION_CHECKS)):
+            with self.database.read() as connection:
+                found = {row.check_id: row for row in connection.execute(_ENTRIES.where(checks.c.check_id.in_(ids)))}
+            yield from (rows.entry(found.pop(check_id)) for check_id in ids if check_id in found)
 
     def delete(self, *check_ids: str) -> int:
         """Delete checks with their repair attempts, or nothing if an id is unknown. Returns how many were named."""
@@ -178,14 +188,15 @@ class AuditLog:
         Their repair attempts go too, uncounted, and so do the proxy's expired requests.
         """
         old = select(checks.c.check_id, checks.c.parent_id).where(*conditions(Filter(until=before), attempts=True))
-        count = 0
-        while True:
+        old = old.order_by(checks.c.created_at).limit(_PRUNED)
+        count, more = 0, True
+        while more:
             started = time.monotonic()
-            with self.database.write() as connection:
-                if not (found := connection.execute(old.order_by(checks.c.created_at).limit(400)).all()):
-                    break
-                connection.execute(_deletion([row.check_id for row in found]))
-            count += sum(not row.parent_id for row in found)
+            with self.database.write() as connection:  # held for a time, since large checks take long to erase
+                while more and time.monotonic() - started < _PRUNE_SECONDS:
+                    found = connection.execute(old).all()
+                    connection.execute(_deletion([row.check_id for row in found]))
+                    count, more = count + sum(not row.parent_id for row in found), len(found) == _PRUNED
             time.sleep(time.monotonic() - started)  # SQLite's other writers poll for the lock, so leave them gaps
         Requests(self.database).delete_expired()
         self.database.erase_deleted()
@@ -210,6 +221,19 @@ class AuditLog:
             if len(found) < size:
                 return
             after = order.place(found)
+
+
+def _portions(sizes: Iterable[Row[Any]]) -> Iterator[list[str]]:
+    """The ids, in groups that take little memory together. One check may hold megabytes."""
+    ids: list[str] = []
+    chars = 0
+    for row in sizes:
+        ids.append(row.check_id)
+        chars += row.size
+        if len(ids) == _PORTION_CHECKS or chars > _PORTION_CHARS:
+            yield ids
+            ids, chars = [], 0
+    yield ids
 
 
 def _deletion(ids: list[str]) -> Delete:

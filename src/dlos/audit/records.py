@@ -17,13 +17,14 @@ def _bounded(moment: datetime) -> datetime:
 
 Time = Annotated[datetime, AfterValidator(_bounded)]
 AnyCaseDecision = Annotated[Decision, BeforeValidator(lambda name: str(name).strip().upper())]
+AnyCaseCode = Annotated[Code, BeforeValidator(lambda name: str(name).strip().lower().replace("_", "-"))]
 
 
 class Filter(BaseModel, frozen=True):
     """Which checks. A check must meet every condition that is given."""
 
     decision: AnyCaseDecision | None = None
-    code: Code | None = Field(default=None, description="It has a finding with this code.")
+    code: AnyCaseCode | None = Field(default=None, description="It has a finding with this code.")
     reviewed: bool | None = Field(default=None, description="Whether it has feedback.")
     conversation_id: str | None = Field(default=None, coerce_numbers_to_str=True)
     since: Time | None = Field(default=None, description="From this time on. A time without a zone is in UTC.")
@@ -55,7 +56,9 @@ class Summary(BaseModel):
     ms: float
     policy: str
     model: str
-    preview: str | None = Field(description="The start of the reply; null where no text is stored.")
+    preview: str | None = Field(
+        description="The start of the reply, or else of its tool calls; null without stored text."
+    )
     offered: bool = Field(description="Whether it was put in the review queue.")
     offer_chance: float
     feedback: Feedback | None

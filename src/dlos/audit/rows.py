@@ -49,8 +49,15 @@ def contents_row(trace: "Trace", with_text: bool) -> dict[str, Any]:
     """The columns of `contents` that the trace settles."""
     if not with_text:
         return {"preview": None, "verdict": _without_text(trace.verdict, trace.reports).to_dict(), "input": None}
-    preview = trace.case.output[:_PREVIEW_CHARS]
-    return {"preview": preview, "verdict": trace.verdict.to_dict(), "input": _plain(trace.case)}
+    case = _plain(trace.case)
+    preview = case["output"] if case["output"].strip() else calls_of(case) or case["output"]
+    return {"preview": preview[:_PREVIEW_CHARS], "verdict": trace.verdict.to_dict(), "input": case}
+
+
+def calls_of(case: dict[str, Any]) -> str:
+    """The tool calls that a stored case proposes, as in `refund({"order": 7})`."""
+    functions = (call["function"] for call in case.get("tool_calls", []))
+    return " ".join(f"{function['name']}({function.get('arguments', '')})" for function in functions)
 
 
 def summary(row: Row[Any]) -> Summary:

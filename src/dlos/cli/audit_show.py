@@ -5,6 +5,7 @@ from rich.console import Console
 from rich.text import Text
 
 from dlos.audit import Entry, Page
+from dlos.audit.rows import calls_of
 from dlos.cli.show import COLOURS, plain, show_verdict
 from dlos.types import Verdict
 
@@ -18,7 +19,8 @@ def show_page(page: Page, database: str) -> None:
         heading = f"{item.check_id}  {item.created_at:%Y-%m-%d %H:%M:%S}Z  "
         console.print(Text.assemble(heading, decision, f" {item.hri:.2f}{label}"), soft_wrap=True)
         codes = "".join(f"{code}  " for code in item.codes)
-        reply = plain(" ".join((item.preview or "").split()))
+        missing = "(text not stored)" if item.preview is None else "(a reply with no words)"
+        reply = plain(" ".join((item.preview or "").split())) or Text(missing, "dim")
         console.print(Text.assemble("  ", (codes, "cyan"), reply), no_wrap=True, overflow="ellipsis")
     if not page.items:
         console.print(plain(f"No such checks in {database}."), soft_wrap=True)
@@ -37,6 +39,7 @@ def show_entry(entry: Entry) -> None:
         "model": entry.model,
         "expected": entry.feedback and entry.feedback.expected,
         "note": entry.feedback and entry.feedback.note,
+        "tool calls": entry.case and calls_of(entry.case),
         "text": None if entry.case else "not stored",
     }
     console = Console(highlight=False)

@@ -42,9 +42,8 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = locate(settings)
         self.file = Path(url.database or "") if url.drivername == "sqlite" else None
-        self.name = str(
-            self.file or f"postgresql://{url.host or ''}{f':{url.port}' * bool(url.port)}/{url.database or ''}"
-        )
+        port = f":{url.port}" if url.port else ""
+        self.name = str(self.file or f"postgresql://{url.host or ''}{port}/{url.database or ''}")
         """Where it is, fit to be shown."""
         self.padding = b""
         """A page of zeros, to store ahead of text that must be erasable. SQLite leaves stray copies of a row's start
@@ -122,6 +121,8 @@ class Database:
     @contextmanager
     def _private(self, file: Path) -> Iterator[None]:
         """Make the SQLite file its owner's alone, and keep other processes from setting it up at the same time."""
+        if file.is_dir():
+            raise StoreError(f"cannot use the database {file}: it is a folder; name a file in it")
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
         if file == default_file():  # any other folder that exists is the user's, and may be shared
             file.parent.chmod(0o700)
