@@ -53,7 +53,7 @@ def test_the_manuals_examples_run(ids, dlos):
 
 
 def test_list_and_show(ids, dlos):
-    page = json.loads(dlos("audit", "list", "--json", "--limit", "1", "--code", "refuted", "--since", "1h").out)
+    page = json.loads(dlos("audit", "list", "--json", "--limit", "1", "--code", "Refuted", "--since", "1h").out)
     assert [item["check_id"] for item in page["items"]] == [ids[2]]
     rest = dlos("audit", "list", "--cursor", page["next"]).out
     assert ids[0] in rest and ids[1] not in rest and ids[2] not in rest
@@ -66,8 +66,15 @@ def test_list_and_show(ids, dlos):
     assert "No such checks" in dlos("audit", "list", "--until", "2020-01-01").out
 
 
+def test_a_reply_that_only_calls_tools_shows_its_calls(dlos, guard):
+    case = parse_case({"output": None, "tool_calls": [{"function": {"name": "refund", "arguments": {"order": 7}}}]})
+    check_id = AuditLog(guard).record(guard.trace(case))
+    for command in (["list"], ["show", check_id]):
+        assert 'refund({"order": 7})' in dlos("audit", *command).out
+
+
 def test_exports(ids, dlos):
-    lines = [json.loads(line) for line in dlos("audit", "export").out.splitlines()]
+    lines = [json.loads(line) for line in dlos("audit", "export", "-o", "-").out.splitlines()]
     assert [(line["format"], line["check_id"]) for line in lines] == [(1, check_id) for check_id in ids]
     dlos("audit", "export", "-o", "all.CSV")
     with Path("all.CSV").open(encoding="utf-8-sig", newline="") as file:
@@ -102,6 +109,7 @@ def test_mistakes_are_named_and_lose_nothing(ids, dlos):
         (["prune", "--older-than", "2999-01-01"], "in the future"),
         (["list", "--code", "wrong"], "refuted"),
         (["export", "-o", "no/folder.csv"], "cannot write"),
+        (["export", "-o", "all.xlsx"], "plain text"),
         (["export", "-o", "dlos/dlos.db"], "database itself"),
         (["export", "-o", "dlos/dlos.db-wal"], "database itself"),
     ]:

@@ -137,9 +137,11 @@ def test_unusable_input_and_options_are_refused(dlos, tmp_path):
         deaf.bind(("127.0.0.1", 0))
         for arguments, message in [
             ([write(tmp_path / "cut.parquet", good.read_bytes()[:-20])], "as Parquet"),
+            ([write(tmp_path / "odd.parquet", good.read_bytes().replace(b"output", b"\xffutput"))], "as Parquet"),
             ([write(tmp_path / "good.gz", gzip.compress(good.read_bytes()))], "give the file itself"),
             ([parquet(tmp_path / "other.parquet", [{"reply": "Hi"}])], "needs a column 'output'"),
             ([parquet(tmp_path / "two.parquet", [{"output": "a", "Output": "b"}])], "two columns"),
+            ([write(tmp_path / "bad.gz", gzip.compress(b"")[:10] + b"\xff" * 9)], "cannot read"),
             ([tmp_path / "empty"], "without Parquet files"),
             (["-", "--out", tmp_path / "out.jsonl"], "a pipe cannot"),
             ([good, "--out", tmp_path / "empty"], "regular file"),
@@ -234,7 +236,8 @@ def test_a_changed_input_model_policy_or_setting_is_noticed(dlos, finished, guar
 def test_other_files_are_never_overwritten(dlos, finished, tmp_path):
     arguments, cases, out = finished
     whole, before = out.read_bytes(), cases.read_bytes()
-    assert "it exists" in dlos("batch", cases, "--out", cases)[2]
+    assert "is the input" in dlos("batch", cases, "--out", cases)[2]
+    assert "it exists" in dlos("batch", out, "--out", cases)[2]
     assert cases.read_bytes() == before
     for content in [b"my notes", b"my notes\n", whole + whole, whole.split(b"\n", 1)[1]]:
         out.write_bytes(content)

@@ -1,12 +1,17 @@
+import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from dlos import cli
+from dlos.cli.documents import read_document
+from dlos.errors import InputError
 from dlos.evaluation import Outcome, summarise
+from dlos.rows import parse_json
 
 WRONG = {"id": "w", "output": "Delivery costs **$60**.", "context": {"documents": ["Delivery costs $6."]}}
 HELLO = {"id": "h", "output": "您好！"}
@@ -42,9 +47,27 @@ def test_check_shows_the_fault_and_its_evidence(dlos, tmp_path):
     assert "\x1b[2J" not in out
 
 
-def test_check_reads_standard_input_and_prints_json(dlos):
-    status, out, _ = dlos("check", "--json", stdin="您好！".encode())
-    assert (status, json.loads(out)["decision"]) == (0, "PASS")
+@pytest.mark.parametrize("text", [[], ["-"]])
+def test_check_reads_standard_input_and_prints_json(dlos, text):
+    status, out, _ = dlos("check", *text, "--json", stdin="12 + 30 = 52。".encode())
+    assert (status, json.loads(out)["findings"][0]["code"]) == (1, "miscalculation")
+
+
+def test_a_tables_values_stand_by_their_columns(tmp_path):
+    table = write(tmp_path / "prices.CSV", b"\xef\xbb\xbfItem;Price", b"Desk;$300", b"Lamp;$25")
+    assert read_document(table, 1000)["text"] == "Item: Desk; Price: $300\n\nItem: Lamp; Price: $25"
+    with pytest.raises(InputError, match=r"prices\.CSV.*larger than the limit"):
+        read_document(table, 30)
+
+
+@pytest.mark.parametrize("command", [["--version"], ["policy", "list"]])
+def test_a_closed_pipe_is_quiet_and_no_verdict(command, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    env = os.environ | {"XDG_DATA_HOME": str(tmp_path), "PYTHONUNBUFFERED": ""}
+    with os.fdopen(writer, "wb") as out:
+        result = subprocess.run([sys.executable, "-m", "dlos", *command], stdout=out, stderr=subprocess.PIPE, env=env)
+    assert (result.returncode, result.stderr) == (2, b"")
 
 
 @pytest.mark.parametrize(
@@ -52,6 +75,11 @@ def test_check_reads_standard_input_and_prints_json(dlos):
     [
         (["check", "Hi", "--context", "missing.json"], "cannot read missing.json"),
         (["check", "Hi", "--set", "severity.refutd=PASS"], "did you mean 'refuted'"),
+        (["check", "Hi", "--doc", "missing.pdf"], "cannot read missing.pdf: No such file"),
+        (["check", "Hi", "--set", "config=a.toml"], "named by --config"),
+        (["check", "Hi", "--set", "api_key:hunter2="], "takes NAME=VALUE"),
+        (["audit", "list", "--set", "database_url="], "given no value"),
+        (["audit", "list", "--set", "database_url=sqlite:///."], "it is a folder"),
         (["batch", "missing.jsonl"], "cannot read missing.jsonl"),
         (["eval", "-", "--threshold", "accuracy=90"], "a share such as"),
     ],
@@ -60,7 +88,7 @@ def test_bad_input_exits_2_with_the_cause(dlos, arguments, message):
     status, _, err = dlos(*arguments)
     assert status == 2
     assert message in err
-    assert "Traceback" not in err
+    assert "Traceback" not in err and "hunter2" not in err
 
 
 def test_batch_goes_on_after_bad_rows(dlos, tmp_path):
@@ -75,6 +103,15 @@ def test_batch_goes_on_after_bad_rows(dlos, tmp_path):
         assert cause in row["error"]
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b" \n", "it is empty"), (b'{"a": 1\r\n', "delimiter at column 8"), (b'{\n"a', "starting at line 2, column 1")],
+)
+def test_broken_json_is_located(content, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_json(content)
+
+
 def test_eval_reports_and_fails_a_threshold(dlos, tmp_path):
     rows = [{**HELLO, "expected": "pass"}, {**WRONG, "expected": "FLAG"}, {**HELLO, "expected": "BLOCK"}]
     file = write(tmp_path / "cases.jsonl", *rows)
@@ -87,6 +124,15 @@ def test_eval_reports_and_fails_a_threshold(dlos, tmp_path):
     assert status == 1
     assert "66.7" in out
     assert "misses the threshold" in err
+
+
+def test_eval_reads_all_of_a_folders_cases_or_says_that_it_has_none(dlos, tmp_path):
+    row = json.dumps({**HELLO, "expected": "PASS"}).encode()
+    assert "without .jsonl" in dlos("eval", "-", tmp_path, stdin=row)[2]
+    for name, content in {"a.JSONL": row, "b.jsonl.gz": gzip.compress(row), "._a.jsonl": b"\0\5"}.items():
+        write(tmp_path / name, content)
+    status, out, _ = dlos("eval", tmp_path, "--json")
+    assert (status, json.loads(out)["all"]["cases"]) == (0, 2)
 
 
 def test_figures():

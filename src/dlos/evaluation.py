@@ -43,10 +43,12 @@ class Outcome:
     def of(cls, file: str, row: Labelled, verdict: Verdict) -> "Outcome":
         characters = None
         if row.spans or row.expected == "PASS":
-            size = len(row.case.output)
-            labelled = {at for start, end in row.spans for at in range(max(start, 0), min(end, size))}
-            flagged = {at for f in verdict.findings if f.severity != "PASS" for at in range(f.start, f.end)}
-            characters = len(flagged & labelled), len(flagged), len(labelled)
+            labelled, flagged = np.zeros((2, len(row.case.output)), np.bool_)
+            for start, end in row.spans:
+                labelled[max(start, 0) : max(end, 0)] = True
+            for finding in verdict.findings:
+                flagged[finding.start : finding.end] |= finding.severity != "PASS"
+            characters = int((flagged & labelled).sum()), int(flagged.sum()), int(labelled.sum())
         language = row.lang or language_of(row.case.output)
         return cls(file, language, row.expected, verdict.decision, verdict.ms, characters)
 

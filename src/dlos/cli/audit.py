@@ -3,13 +3,12 @@
 import sys
 from datetime import UTC, datetime
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from dlos.cli.common import BAD_INPUT, FLAGGED, Config, Json, Set, complain, print_json
-from dlos.cli.logged import TIMES, Since, make_filter, open_log, open_output, parse_time
+from dlos.cli.logged import TIMES, Out, Since, make_filter, open_log, open_output, parse_time
 from dlos.errors import InputError
 
 app = typer.Typer(help="Read, export, delete and replay logged checks.", no_args_is_help=True)
@@ -22,8 +21,8 @@ class Format(StrEnum):
 
 
 CheckId = Annotated[str, typer.Argument(metavar="CHECK_ID")]
-Decision = Annotated[str | None, typer.Option(help="Only PASS, REWRITE or BLOCK.")]
-Code = Annotated[str | None, typer.Option(help="Only checks with a finding of this code.")]
+Decision = Annotated[str | None, typer.Option("--decision", metavar="DECISION", help="Only PASS, REWRITE or BLOCK.")]
+Code = Annotated[str | None, typer.Option("--code", metavar="CODE", help="Only checks with a finding such as refuted.")]
 Reviewed = Annotated[bool | None, typer.Option("--reviewed/--unreviewed", help="Only checks with or without feedback.")]
 Conversation = Annotated[str | None, typer.Option(metavar="ID", help="Only this conversation.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")]
@@ -80,7 +79,7 @@ def export(
             help="jsonl (the default), csv (the default for a .csv file), or cases: the reviewed checks, labelled.",
         ),
     ] = None,
-    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Instead of standard output.")] = None,
+    out: Out = None,
     decision: Decision = None,
     code: Code = None,
     reviewed: Reviewed = None,

@@ -28,7 +28,7 @@ def batch(
     config: Config = None,
     settings: Set = None,
 ) -> None:
-    """Check many cases, and print a JSON verdict for each in their order. Exits 2 if a row is bad."""
+    """Check many cases. Prints a JSON verdict for each, in their order. Exits 2 if a row is bad."""
     from dlos.rows import is_pipe, parquet_files, read_lines
     from dlos.scale.answers import check_here
     from dlos.scale.cluster import check_on_ray
@@ -39,6 +39,8 @@ def batch(
     out = None if str(out) == "-" else out
     if is_pipe(cases) and out:
         raise InputError("--out resumes by reading the cases again, which a pipe cannot do: give a file, or use >")
+    if out and out.exists() and out.samefile(cases):
+        raise InputError(f"{out} is the input: give --out another name")
     if ray is not None:
         check_address(ray)
     guard = make_guard(config, settings)
@@ -57,7 +59,8 @@ def batch(
         write(answer)
         count(answer)
 
-    with _standard_output() as write, progress_bar(cases) as advance, ExitStack() as stack:
+    on_screen = not out and sys.stdout.isatty()  # a bar would be drawn into the verdicts
+    with _standard_output() as write, progress_bar(cases, not on_screen) as advance, ExitStack() as stack:
         if out:
             source = {"the input": digest_files(parquet_files(cases) or [cases])}
             file = stack.enter_context(resumable(out, source | stamp(guard)))

@@ -1,6 +1,7 @@
 """Options and helpers that the commands share."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ Result = TypeVar("Result")
 
 FLAGGED = 1
 BAD_INPUT = 2
+
+_PAIR = re.compile(r"\s*([\w.-]+)\s*=(.*)", re.DOTALL)
 
 Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="Settings, in TOML or JSON.")]
 Set = Annotated[
@@ -42,13 +45,17 @@ def make_settings(config: Path | None, pairs: list[str] | None) -> "Settings":
 
     given: dict[str, Any] = {}
     for pair in pairs or []:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise ConfigError(f"--set takes NAME=VALUE, not {pair!r}")
-        name, _, inner = key.strip().lower().partition(".")
+        if not (match := _PAIR.fullmatch(pair)):  # the pair is not repeated, since it may hold a key
+            raise ConfigError("--set takes NAME=VALUE, such as block_from=0.6")
+        key, value = match.groups()
+        if not value:  # most likely a shell variable that is not set
+            raise ConfigError(f"the setting {key} is given no value")
+        name, _, inner = key.lower().partition(".")
         name = name.replace("-", "_")
         earlier = given.get(name)
         given[name] = {**(earlier if isinstance(earlier, dict) else {}), inner: value} if inner else value
+    if "config" in given:
+        raise ConfigError("a settings file is named by --config, not by --set")
     return load_settings(config, **given)
 
 
@@ -60,10 +67,9 @@ def make_guard(config: Path | None, pairs: list[str] | None) -> "Guard":
 
 def each_row(guard: "Guard", path: Path, work: Callable[[Any], Result]) -> Iterator[tuple["Row", Result | str]]:
     """Each row of a file with the result of `work` on its data, or with the reason why it has none."""
-    from dlos.rows import is_pipe, read_rows
+    from dlos.rows import read_rows
     from dlos.scale.answers import attempt
 
-    is_pipe(path)  # a missing file should not wait for the model
     guard.prepare()
     rows = read_rows(path, guard.settings.max_case_bytes)
     with progress_bar(path) as advance:
@@ -73,7 +79,7 @@ def each_row(guard: "Guard", path: Path, work: Callable[[Any], Result]) -> Itera
 
 
 @contextmanager
-def progress_bar(path: Path) -> Iterator[Callable[[], None]]:
+def progress_bar(path: Path, wanted: bool = True) -> Iterator[Callable[[], None]]:
     """On a terminal, a bar over the rows of a file. Yields the function that counts one."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -82,7 +88,7 @@ def progress_bar(path: Path) -> Iterator[Callable[[], None]]:
 
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    shown = console.is_terminal
+    shown = wanted and console.is_terminal
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not shown) as progress:
         task = progress.add_task("Checking", total=count_rows(path) if shown else None)
         yield lambda: progress.advance(task)

@@ -34,7 +34,8 @@ def evaluate(
     for path in case_files(cases):
 
         def outcome(data: Any, file: str = str(path)) -> Outcome:
-            return Outcome.of(file, parse_labelled(data, guard.settings.limits), guard.check_case(data))
+            labelled = parse_labelled(data, guard.settings.limits)
+            return Outcome.of(file, labelled, guard.trace(labelled.case).verdict)
 
         for row, result in each_row(guard, path, outcome):
             if isinstance(result, str):

@@ -22,6 +22,7 @@ _AGE = re.compile(r"(\d+(?:\.\d+)?) *([smhdwSHDW])")  # by 6M people mean months
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 TIMES = "an age such as 90m, 12h, 30d or 8w, or a date and time such as 2026-05-01 or 2026-05-01T08:00+08:00"
 
+Out = Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Instead of standard output.")]
 Since = Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time on: {TIMES}.")]
 
 
@@ -59,9 +60,11 @@ def parse_time(text: str) -> datetime:
 @contextmanager
 def open_output(path: Path | None, database: "Database") -> Iterator[TextIO]:
     """A new file is its owner's alone, like the log."""
-    if path is None:
+    if path is None or str(path) == "-":
         yield sys.stdout
         return
+    if path.suffix.lower() in (".gz", ".zip", ".xlsx", ".parquet"):
+        raise InputError(f"--out writes plain text, so its name cannot end in {path.suffix}")
     if database.file and str(path.resolve()) in (f"{database.file.resolve()}{end}" for end in ("", "-wal", "-shm")):
         raise InputError(f"{path} is the database itself")
     try:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dlos.cli.common import Config, Set, make_guard, make_settings
+from dlos.cli.labelled import case_files
 from dlos.errors import ConfigError, missing_extra
 
 
@@ -18,7 +19,7 @@ def prepare(config: Config = None, settings: Set = None) -> None:
 
 
 def train(
-    cases: Annotated[list[Path], typer.Argument(help="Labelled cases in JSON Lines.")],
+    cases: Annotated[list[Path], typer.Argument(help="Files of labelled cases, or folders of them.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the adapter.")],
     start: Annotated[str, typer.Option(metavar="ADAPTER", help="Go on from full, small, a file or none.")] = "",
     validation: Annotated[
@@ -32,7 +33,7 @@ def train(
     config: Config = None,
     settings: Set = None,
 ) -> None:
-    """Train an adapter on labelled cases, by default on from the one in use. Run it again to resume."""
+    """Train an adapter on labelled cases. It starts from the one in use. Run it again to resume."""
     if not find_spec("torch"):
         raise missing_extra("dlos train", "train")
     from dlos.train import run
@@ -42,5 +43,12 @@ def train(
         raise ConfigError(f"--layers takes numbers with commas between, not {layers!r}")
     chosen = make_settings(config, [*(settings or []), *([f"adapter={start}"] if start else [])])
     kept = sorted({int(layer) for layer in layers.split(",") if layer})
-    run.train(cases, validation or [], out, chosen, Schedule(epochs, rate, final_rate, seed=seed), kept)
+    run.train(
+        case_files(cases),
+        case_files(validation or []),
+        out,
+        chosen,
+        Schedule(epochs, rate, final_rate, seed=seed),
+        kept,
+    )
     print(f"Wrote {out}. Use it with DLOS_ADAPTER={out}")

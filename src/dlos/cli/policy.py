@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dlos.cli.common import Config, Json, Set, complain, print_json
-from dlos.cli.logged import Since, make_filter, open_log, open_output
+from dlos.cli.logged import Out, Since, make_filter, open_log, open_output
 
 if TYPE_CHECKING:
     from dlos.learn import Learner
     from dlos.learn.reports import Detail
 
-app = typer.Typer(help="List, show, compare, export, activate and roll back policy versions.", no_args_is_help=True)
+app = typer.Typer(help="Show, compare, export, activate and roll back policy versions.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(metavar="VERSION", help="A number, `active` or `default`.")]
 Listed = Annotated[int, typer.Option("--changes", min=0, help="How many of the changed verdicts to name.")]
@@ -86,7 +86,7 @@ def compare(
 @app.command()
 def export(
     version: Name = "active",
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to a file.")] = None,
+    out: Out = None,
     config: Config = None,
     settings: Set = None,
 ) -> None:

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,12 +49,14 @@ class Line(NamedTuple):
 def parse_json(content: bytes) -> Any:
     """The data in UTF-8 JSON, or an `InputError` that says what is wrong with it."""
     try:
-        return json.loads(content.decode("utf-8-sig"))
+        return json.loads(content.decode("utf-8-sig").rstrip(" \t\r\n"))
     except UnicodeDecodeError:
         raise InputError("not UTF-8 text: save the file as UTF-8") from None
     except json.JSONDecodeError as error:
-        line = f"line {error.lineno}, " if b"\n" in content.strip() else ""
-        raise InputError(f"not valid JSON: {error.msg} at {line}column {error.colno}") from None
+        if not error.doc:
+            raise InputError("not valid JSON: it is empty") from None
+        line = f"line {error.lineno}, " if "\n" in error.doc else ""
+        raise InputError(f"not valid JSON: {error.msg.removesuffix(' at')} at {line}column {error.colno}") from None
     except RecursionError:
         raise InputError("nested deeper than the limit") from None
     except ValueError as error:
@@ -126,7 +129,7 @@ def reading(path: Path) -> Iterator[None]:
     """Turns a failure to read into an `InputError` that names the file."""
     try:
         yield
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -50,7 +50,7 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         with reading(path), path.open("rb") as source:
             yield pq.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {path} as Parquet: {error}") from None
 
 
