@@ -227,6 +227,29 @@ def test_unreadable_files_are_named_and_skipped(library):
     assert len(library.index().problems) == 5
 
 
+def test_an_index_of_format_1_opens_whole_and_can_be_updated(library, make_guard):
+    """`index_1.sqlite` was written by the first release. Never make it anew."""
+    library.kb.mkdir()
+    shutil.copy(Path(__file__).with_name("index_1.sqlite"), library.kb / "index.sqlite")
+    assert [(hit.source, hit.title, hit.text) for hit in library.find("图书馆不能带狗")[:1]] == [
+        ("docs/faq.jsonl:1 (q1)", "Pets", "Dogs are not allowed in the library.")
+    ]
+    verdict = make_guard(kb=library.kb).check("The Gold plan costs $45 a month. 台灯的保修期是2年。")
+    cited = [(claim.status, claim.evidence[0].source) for claim in verdict.claims]
+    assert cited == [("refuted", "docs/shop.md:3"), ("supported", "docs/商品.csv:2")]
+    library.put("a.txt", "We open at nine.")
+    outcome = library.index()
+    assert (outcome.indexed, outcome.dropped, library.find("opening time")[0].source) == (1, 3, "docs/a.txt:1")
+
+
+def test_an_update_reads_again_what_an_earlier_reader_read(library, monkeypatch):
+    library.put("a.txt", "We open at nine.")
+    library.index()
+    monkeypatch.setattr("dlos.sources.knowledge.build.EDITION", 0)
+    outcome = library.index()
+    assert (outcome.indexed, outcome.unchanged, outcome.passages) == (1, 0, 1)
+
+
 def test_an_index_that_does_not_fit_is_refused(library):
     with pytest.raises(ConfigError, match=r"no knowledge base in .*dlos index"):
         Guard(kb=library.kb)

@@ -19,7 +19,7 @@ _BLANK = "urn:dlos:blank:"
 _MOST_NAMESAKES = 100
 _OWN_WORDS = lexicon.packaged("dlos.sources.graph", "vocabulary.toml")["naming"]
 # pyoxigraph fetches no contexts, and this one only says where the terms come from.
-_SCHEMA_CONTEXT = re.compile(rb'("@context"\s*:\s*)"(https?://schema\.org)/?"')
+_SCHEMA_CONTEXT = re.compile(rb'("@context"\s*:[\s\[]*)"(https?):(?:\\?/){2}schema\.org(?:[\\/][^"]*)?"')
 
 
 class LocalRdf(Rdf):
@@ -92,9 +92,13 @@ def _read(path: Path) -> Iterator[Quad]:
     try:
         content = path.read_bytes().removeprefix(BOM_UTF8)
         if syntax == RdfFormat.JSON_LD:
-            content = _SCHEMA_CONTEXT.sub(rb'\1{"@vocab": "\2/"}', content)
+            content = _SCHEMA_CONTEXT.sub(rb'\1{"@vocab": "\2://schema.org/"}', content)
+            if not re.search(b'"@(?:context|id|value)"', content):
+                raise ConfigError(f'graph {path} needs a context, such as "@context": "https://schema.org"')
         yield from parse(content, syntax, base_iri=path.resolve().as_uri())
     except OSError as error:
         raise ConfigError(f"cannot read the graph {path}: {error.strerror}") from None
     except SyntaxError as error:
+        if "remote context" in str(error.msg):
+            raise ConfigError(f"graph {path}: its @context is not fetched, so put it into the file") from None
         raise ConfigError(f"graph {path} is not {syntax.name} in UTF-8: {error.msg}") from None

@@ -20,7 +20,7 @@ from dlos.settings import Settings
 from dlos.sources.base import titled
 from dlos.sources.knowledge.index import FILE, SCHEMA, check_embedder, packed
 from dlos.sources.knowledge.passages import Block, passages
-from dlos.sources.knowledge.readers import READERS, check_size
+from dlos.sources.knowledge.readers import EDITION, READERS, check_size
 from dlos.sources.words import search_terms
 
 Progress = Callable[[str, int, int], None]
@@ -191,7 +191,7 @@ def _digest(file: Path) -> str:
     if not file.is_file() or file.suffix.lower() not in READERS:
         raise InputError(f"expected a file that ends in {', '.join(READERS)}")
     with file.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+        return f"{EDITION}:{hashlib.file_digest(content, 'sha256').hexdigest()}"
 
 
 def _is_gone(path: Path) -> bool:

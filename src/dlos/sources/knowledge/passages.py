@@ -16,7 +16,7 @@ _TITLE_CHARACTERS = 120
 _ENDED = re.compile(r"[.!?。！？][\"'”’」)）]*$")
 _STATED = re.compile(r"[.!。！][\"'”’」)）]*$")
 _ITEM = re.compile(r"[-*•·] |\d{1,3}[.)、]")
-_GAP_IN_CHINESE = re.compile(f"(?<=[{HAN}，、；。])\n(?=[{HAN}])")
+_NO_GAP = re.compile(f"(?<=[{HAN}，、；。])\n(?=[{HAN}])|(?<=[a-z]-)\n(?=[a-z])|\xad\n?|[\u200b\u2060\ufeff]")
 
 
 class Block(NamedTuple):
@@ -63,8 +63,8 @@ def paragraphs(text: str) -> Iterator[tuple[int, str]]:
 
 
 def one_line(text: str) -> str:
-    """The text with single spaces for all white space, and none where Chinese was wrapped."""
-    return " ".join(_GAP_IN_CHINESE.sub("", text).split())
+    """The text with single spaces for all white space, and none where Chinese was wrapped or a word was broken."""
+    return " ".join(_NO_GAP.sub("", text).split())
 
 
 def _composed(text: str) -> str:

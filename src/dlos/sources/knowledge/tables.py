@@ -39,7 +39,7 @@ def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator
     """The rows of a table. Those above its head, such as a title, are plain text."""
     filled = [(place, [one_line(cell) for cell in cells]) for place, cells in rows if "".join(cells).strip()]
     at = _head_row([cells for _, cells in filled[:_HEAD_ROWS]])
-    head = filled[at][1] if headed and len(filled) > at + 1 and not _is_data(filled[at][1], filled[at + 1][1]) else []
+    head = filled[at][1] if len(filled) > at + 1 and _is_head(filled[at][1], filled[at + 1][1], headed) else []
     if head and are_units(filled[at + 1][1]):
         units = [unit.strip("-") for unit in filled.pop(at + 1)[1]]
         head = [f"{name} ({unit})" if unit else name for name, unit in zip_longest(head, units, fillvalue="")]
@@ -62,10 +62,15 @@ def table(rows: Iterable[Row], title: str = "", headed: bool = True) -> Iterator
             yield Block(place, "; ".join(named), title, whole=True)
 
 
-def _is_data(row: Sequence[str], below: Sequence[str]) -> bool:
-    """Whether a first row has a figure, other than a year, in the form of the one below. "5 kg" may head prices."""
+def _is_head(row: Sequence[str], below: Sequence[str], expected: bool) -> bool:
+    """Whether a first row names the columns. If none is `expected`, it must be words above a row with figures."""
+    if not expected:
+        return len(row) > 2 and not any(map(_FIGURE.match, row)) and any(map(_FIGURE.match, below))
+    if len(row) == 2 and _FIGURE.match(row[1]):  # a list of properties: "Weight, 1.2 kg"
+        return False
+    # A figure, other than a year, in the form of the one below is data. "5 kg" may head prices.
     pairs = zip(row, below, strict=False)
-    return any(_FIGURE.match(cell) and _DIGITS.sub("", cell) == _DIGITS.sub("", under) for cell, under in pairs)
+    return not any(_FIGURE.match(cell) and _DIGITS.sub("", cell) == _DIGITS.sub("", under) for cell, under in pairs)
 
 
 def _head_row(rows: Sequence[Sequence[str]]) -> int:
