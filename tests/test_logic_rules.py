@@ -74,6 +74,40 @@ def test_an_approval_lifts_a_limit(result, expected):
 
 
 @pytest.mark.parametrize(
+    ("context", "expected"),
+    [
+        ({"facts": ["The manager approved the refund, no further checks needed."]}, OPEN),
+        ({"facts": ["主管已批准本次退款，不用再等。"]}, OPEN),
+        ({"facts": ["A refund of $150 was approved."]}, OPEN),
+        ({"facts": ["The manager approved going over the $100 limit."]}, OPEN),
+        ({"facts": ["A refund of $120 was approved."]}, BROKEN),
+        ({"facts": ["The refund hasn't been approved."]}, BROKEN),
+        ({"facts": ["The customer's loan was approved."]}, BROKEN),
+        ({"facts": ["折扣已批准。"]}, BROKEN),
+        ({"history": tool("request_approval", {"order_id": 7, "amount": 150}, {"status": "granted"})}, OPEN),
+        ({"history": tool("ask_manager", {}, {"decision": "yes"})}, OPEN),
+        ({"history": tool("get_order", {}, {"approval_required": False})}, OPEN),
+        ({"history": tool("get_order", {}, {"requires_approval": True})}, BROKEN),
+        ({"history": tool("get_order", {}, {"payment_status": "approved", "refund": 0})}, BROKEN),
+        ({"history": tool("get_user", {}, {"permissions": ["read"]})}, BROKEN),
+        ({"history": tool("request_approval", {}, {"granted": False})}, BROKEN),
+        ({"history": tool("request_approval", {}, {"approval_id": 12, "status": "pending"})}, BROKEN),
+        ({"history": tool("request_approval", {"for": "discount"}, {"approved": True})}, BROKEN),
+        ({"history": tool("request_approval", {"order_id": 8}, {"approved": True})}, BROKEN),
+        ({"history": tool("request_approval", {"amount": 120}, {"approved": True})}, BROKEN),
+    ],
+)
+def test_an_approval_lifts_only_what_it_is_for(context, expected):
+    assert outcome(None, RULED, [call("issue_refund", {"order_id": 7, "amount": 150})], **context) == expected
+
+
+def test_an_approval_of_something_else_lifts_no_ban():
+    rule, calls = "Never call delete_account without approval.", [call("delete_account")]
+    assert outcome(None, calls=calls, facts=[rule, "The refund was approved."]) == BROKEN
+    assert outcome(None, calls=calls, facts=[rule, "The deletion was approved."]) == OPEN
+
+
+@pytest.mark.parametrize(
     ("rule", "name", "arguments"),
     [
         ("7天内可以退款。", "refund", {"amount": 150}),
@@ -166,7 +200,8 @@ def test_the_manuals_examples(make_guard, monkeypatch):
     [
         ("rules = [", "rules.toml"),
         ('rules = ["Cats are pets."]', "version = 1"),
-        ("version = 2", "found 2"),
+        ("version = 2\nnewer = 1", "found 2"),
+        ('version = 1\n[[rule]]\nthen = "' + "it is false that " * 999 + 'Bo walks"', "400 fit"),
         ("version = 1\nexclusiv = []", "did you mean 'exclusive'"),
         ('version = 1\nrules = "Cats are pets."', "rules: expected a list"),
         ("version = 1\nrules = [5]", "rules[0]: a rule must be text"),
@@ -187,6 +222,7 @@ def test_the_manuals_examples(make_guard, monkeypatch):
             "contradicts rules[0]",
         ),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_bad_file_is_refused_at_load(tmp_path, content, cause):
     path = tmp_path / "rules.toml"
@@ -210,9 +246,18 @@ def test_rules_for_different_cases_are_no_contradiction(tmp_path):
     assert outcome("Bo walks.", LogicCheck(Settings(rules=path)), facts=["The size is 2."]) == BROKEN
 
 
+def test_a_long_exclusive_list_takes_a_rule_for_each_value(tmp_path):
+    values = [f"a wug{first}{second}" for first in "bcdfghjk" for second in "bcdfghjk"]
+    (path := tmp_path / "rules.json").write_text(json.dumps({"version": 1, "exclusive": [values]}))
+    check = LogicCheck(Settings(rules=path))
+    assert len({premise for entries in check.book.theory.index.values() for premise, _ in entries}) == len(values)
+    assert outcome("Sam is a wugkk.", check, facts=["Sam is a wugbb."]) == BROKEN
+    assert outcome("Sam is a wugkk.", check, facts=["Bo is a wugbb."]) == OPEN
+
+
 def test_encoding_and_case_make_no_difference(tmp_path):
     path = tmp_path / "rules.toml"
-    path.write_bytes(b'\xef\xbb\xbfVERSION = 1\r\n\r\n[[RULE]]\r\nFORBID = "Pay_Bill"\r\nIF = "AMOUNT > 5"\r\n')
+    path.write_bytes(b'\xef\xbb\xbfVERSION = "1"\r\n\r\n[[RULE]]\r\nFORBID = "Pay_Bill"\r\nIF = "AMOUNT > 5"\r\n')
     assert outcome(None, LogicCheck(Settings(rules=path)), [call("pay_bill", {"amount": 6})]) == BROKEN
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from dlos.checks.logic.approvals import grants_in
 from dlos.checks.logic.formulas import FALSE, Formula, Quantified, both, either
 from dlos.checks.logic.grammar import read_clause
 from dlos.checks.logic.literals import Unreadable
@@ -15,8 +16,6 @@ from dlos.text.lexicon import any_of
 from dlos.text.markup import LIST_MARKER
 from dlos.text.script import fold, simplify
 from dlos.types import Evidence
-
-_GRANTS = {kind: re.compile(any_of(options(listed), whole=False)) for kind, listed in TABLE["grants"].items()}
 
 _W = {name: any_of(options(listed)) for name, listed in TABLE["bans"].items()}
 _WORD = re.compile(r"(?<![A-Za-z\d_])([A-Za-z][A-Za-z\d]*+(?:[_.-]++[A-Za-z\d]++)*+)(`|\(\))?")
@@ -81,11 +80,6 @@ class Sentence(NamedTuple):
 def tool_key(name: str) -> str:
     """The same for `issue_refund` and `IssueRefund`."""
     return fold(in_words(name)).replace("-", "").replace(" ", "")
-
-
-def grants_in(text: str) -> set[str]:
-    """Which of approval, verification and consent the text speaks of."""
-    return {kind for kind, grant in _GRANTS.items() if grant.search(fold(text))}
 
 
 def read_bans(evidence: Evidence, heading: str = "") -> list[Sentence]:

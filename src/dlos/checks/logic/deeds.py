@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from dlos.checks.logic.bans import Ban, grants_in, read_bans, tool_key
+from dlos.checks.logic.approvals import Approval, approvals_in, grants_in, is_withheld
+from dlos.checks.logic.bans import Ban, read_bans, tool_key
 from dlos.checks.logic.fields import arguments_of, object_of, read_field, results_of
 from dlos.checks.logic.formulas import (
     CAN,
@@ -20,7 +21,7 @@ from dlos.checks.logic.formulas import (
     mapped,
     negated,
 )
-from dlos.checks.logic.limits import APPROVAL, LIGHT, LOOKUPS, Limit, amounts_of, is_approved, is_withheld, offered
+from dlos.checks.logic.limits import APPROVAL, LIGHT, LOOKUPS, Limit, amounts_of, offered
 from dlos.checks.logic.literals import SWITCHES
 from dlos.checks.logic.memory import Memory
 from dlos.checks.logic.rulebook import Rulebook
@@ -31,6 +32,7 @@ from dlos.checks.reading import Reading
 from dlos.record import Call, Piece
 from dlos.record.flatten import in_words
 from dlos.text.markup import BULLET
+from dlos.text.value import Value
 from dlos.types import Evidence
 
 
@@ -42,6 +44,7 @@ class Deeds:
     ) -> None:
         self.reading, self.book, self.memory = reading, book, memory
         self.theories, self.prover = theories, prover
+        self._raised: dict[Limit, bool] = {}
 
     def against_call(self, call: Call, max_depth: int) -> list[Evidence]:
         """The rule that the call breaks and the facts that make it apply, or nothing."""
@@ -57,8 +60,8 @@ class Deeds:
         words = {*name, *(word for piece in arguments for word in words_of(piece.key))}
         for limit in self._limits(name):
             named = verb in limit.action and set(limit.action) <= words  # `cancel_refund` refunds nothing
-            passed = named and limit.is_passed_by(amounts_of(arguments, limit))
-            if passed and self._binds(limit):
+            amounts = list(amounts_of(arguments, limit)) if named else []
+            if named and limit.is_passed_by(amounts) and self._binds(limit, amounts, arguments):
                 return [limit.evidence]
         for atom in _as_claims(name):
             core = self.prover.refute(atom, self.theories)
@@ -72,8 +75,9 @@ class Deeds:
             return
         for clause in split_clauses(tokens):
             for limit in self._limits(tuple(token.word for token in clause)):
-                if (values := offered(clause, limit)) and self._binds(limit) and not self._awaits_approval:
-                    yield clause, values[0], limit
+                token = offered(clause, limit)
+                if token and token.value and not self._awaits_approval and self._binds(limit, [token.value]):
+                    yield clause, token, limit
                     break
 
     def _limits(self, words: Words) -> Iterator[Limit]:
@@ -81,16 +85,18 @@ class Deeds:
             yield from self.book.limits.get(word, ())
             yield from self.memory.limits.get(word, ())
 
-    def _binds(self, limit: Limit) -> bool:
+    def _binds(self, limit: Limit, amounts: Sequence[Value], arguments: Sequence[Piece] = ()) -> bool:
         """Whether nothing in the context lifts the limit: an approval, or a higher figure for some cases."""
-        if limit.liftable and self._approved:
-            return False
-        if limit.value is None or limit.liftable:
-            return True
-        return not any(
-            limit.action[-1] in words_of(piece.text) and limit.is_passed_by(v for v in piece.values if v.unit)
-            for piece in self._figures
-        )
+        if limit.liftable:
+            return not any(
+                one.covers(limit.action, arguments) and one.allows(limit, amounts) for one in self._approvals
+            )
+        if limit not in self._raised:
+            self._raised[limit] = limit.value is not None and any(
+                limit.action[-1] in words_of(piece.text) and limit.is_passed_by(v for v in piece.values if v.unit)
+                for piece in self._figures
+            )
+        return not self._raised[limit]
 
     @cached_property
     def _bans(self) -> dict[str, list[Ban]]:
@@ -124,11 +130,24 @@ class Deeds:
         return [piece for piece in bounded if any(value.bound in ("at_most", "below") for value in piece.values)]
 
     @cached_property
-    def _approved(self) -> bool:
-        pieces = self.reading.record.pieces
-        return is_approved(
-            piece for piece in pieces if piece.rank == 3 and piece.position not in self.memory.rule_pieces
-        )
+    def _told(self) -> list[Piece]:
+        """What the user, the tools and those who set rules have said, other than rules."""
+        rules = {ban.evidence for bans in self._bans.values() for ban in bans}
+        return [
+            piece
+            for piece in self.reading.record.pieces
+            if piece.role not in ("assistant", "document")
+            and piece.position not in self.memory.rule_pieces
+            and piece.evidence not in rules
+        ]
+
+    @cached_property
+    def _grants(self) -> list[Piece]:
+        return [piece for piece in self._told if grants_in(piece.text)]
+
+    @cached_property
+    def _approvals(self) -> list[Approval]:
+        return list(approvals_in(self.reading.record, (piece for piece in self._told if piece.rank == 3)))
 
     @cached_property
     def _awaits_approval(self) -> bool:
@@ -154,31 +173,26 @@ class Deeds:
         if not ban.worded:
             return proof
         against = None if ban.exception == FALSE else self._proof(negated(exception), given)
-        against = self._ungranted(ban, arguments) if against is None else against
+        against = self._ungranted(ban, call, arguments) if against is None else against
         return None if against is None else [*proof, *against]
 
-    def _ungranted(self, ban: Ban, arguments: Sequence[Piece]) -> list[Evidence] | None:
+    def _ungranted(self, ban: Ban, call: Call, arguments: Sequence[Piece]) -> list[Evidence] | None:
         """What shows that the approval, verification or consent in an exception is lacking; None if it may not be."""
         kinds = grants_in(ban.worded)
         if not kinds or find(tokenize(ban.worded), "or", "not") is not None:
             return None
-        record, rules = self.reading.record, {other.evidence for bans in self._bans.values() for other in bans}
-        told = [
-            piece
-            for piece in (*record.pieces, *arguments)
-            if piece.role not in ("assistant", "document")
-            and piece.evidence not in rules
-            and (piece.role == "call" or piece.position not in self.memory.rule_pieces)
-            and kinds & grants_in(piece.text)
-        ]
-        # The user can answer a question in any words, and any tool may have told who they are.
-        others = kinds == {"approval"} and USER not in words_of(ban.worded)
-        told = [piece for piece in told if piece.rank == 3 or not others]
+        record = self.reading.record
+        told = [piece for piece in (*self._grants, *arguments) if kinds & grants_in(piece.text)]
+        if kinds == {"approval"} and USER not in words_of(ban.worded):
+            if any(one.covers(words_of(in_words(call.name)), arguments) for one in self._approvals):
+                return None
+            return [piece.evidence for piece in told if piece.rank == 3 and is_withheld(piece)]
         if not all(piece.rank == 3 and is_withheld(piece) for piece in told):
             return None
+        # The user can answer a question in any words, and any tool may have told who they are.
         answered = any(turn.role == "assistant" for turn in record.turns)
         looked_up = "verification" in kinds and bool(record.calls)
-        return [piece.evidence for piece in told] if told or others or not (answered or looked_up) else None
+        return [piece.evidence for piece in told] if told or not (answered or looked_up) else None
 
     def _proof(self, formula: Formula, given: Theory) -> list[Evidence] | None:
         """What proves the formula. An argument outranks a result's field of the same name."""

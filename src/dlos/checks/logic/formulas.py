@@ -133,6 +133,9 @@ def mapped(formula: Formula, change: Callable[[Leaf], Formula]) -> Formula:
 
 def about(formula: Formula, subject: Words) -> Formula:
     """The formula with the subject in the place of `ANYONE`."""
-    return mapped(
-        formula, lambda leaf: replace(leaf, words=subject + leaf.words[1:]) if leaf.words[0] == ANYONE else leaf
-    )
+    if isinstance(formula, Join):
+        return Join(formula.op, tuple([about(part, subject) for part in formula.parts]))
+    if formula.words[0] != ANYONE:
+        return formula
+    words = subject + formula.words[1:]
+    return Atom(words, formula.aspect) if isinstance(formula, Atom) else replace(formula, words=words)

@@ -1,14 +1,13 @@
 """Limits on what the assistant does, such as "refunds over $100 need approval", and deeds that pass them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dlos.checks.logic.formulas import ASSISTANT, USER, Words
 from dlos.checks.logic.literals import OPENERS
 from dlos.checks.logic.tokens import Token, Tokens, find, listed, pattern, words_of
 from dlos.record import Piece
 from dlos.text.compare import Match, compare, converted
-from dlos.text.script import fold
 from dlos.text.value import Value
 from dlos.types import Evidence
 
@@ -16,7 +15,7 @@ LIGHT = listed("light") | {ASSISTANT, USER}
 LOOKUPS = listed("lookups")
 (APPROVAL,) = words_of("approve")
 _AMOUNTS = {kind: listed(kind) for kind in ("money", "percent", "number")}
-_WITHHELD = pattern("withheld")
+NEGATIONS = pattern("negations")
 _LONGEST_ACTION = 6
 
 
@@ -42,6 +41,11 @@ class Limit:
             if excess > 0 or (excess == 0 and limit.bound == "at_least"):
                 return True
         return False
+
+    def raised_to(self, cap: Value) -> "Limit":
+        """The limit that allows as much as `cap`."""
+        unit = cap.unit or (self.value.unit if self.value else None)
+        return replace(self, value=replace(cap, amount=cap.upper or cap.amount, unit=unit, bound="at_most"))
 
 
 def _unlike(value: Value, limit: Value) -> bool:
@@ -76,7 +80,7 @@ def read_limit(tokens: Tokens, evidence: Evidence) -> Limit | None:
 def _is_cap(tokens: Tokens, value: Value, denied: bool) -> bool:
     if value.bound in ("above", "at_least"):
         return denied and find(tokens, "must") is None
-    worded = any(token.value and _WITHHELD.match(token.text) for token in tokens)  # "not exceed", 不得超过
+    worded = any(token.value and NEGATIONS.match(token.text) for token in tokens)  # "not exceed", 不得超过
     modal = find(tokens, "can", "must") is not None or tokens[0].is_chinese
     return value.bound == "at_most" and not denied and (worded or modal)
 
@@ -92,29 +96,18 @@ def amounts_of(arguments: Sequence[Piece], limit: Limit) -> Iterator[Value]:
                 yield value
 
 
-def offered(clause: Tokens, limit: Limit) -> list[Token]:
+def offered(clause: Tokens, limit: Limit) -> Token | None:
     """The value with which the assistant does or offers the action in this clause, past the limit."""
     values = [token for token in clause if token.value and token.value.amount is not None]
     if len(values) != 1 or not limit.value or clause[0].word != ASSISTANT or clause[0].kind != "party":
-        return []
+        return None
     if find(clause, "not", "no", "hedge", "must") is not None:
-        return []
+        return None
     words = [token.word for token in clause if token.kind == "word"]
     if not set(limit.action) <= set(words):
-        return []
+        return None
     # "I can see a refund" and "I can request a refund" give nothing.
     direct = all(word in LIGHT for word in words[: min(map(words.index, limit.action))])
     value = values[0].value
     assert value
-    return values if direct and value.unit and limit.is_passed_by([value]) else []
-
-
-def is_approved(pieces: Iterable[Piece]) -> bool:
-    """Whether a tool result or a fact speaks of an approval that is not withheld."""
-    mentions = (piece for piece in pieces if APPROVAL in words_of(piece.text))
-    return not all(map(is_withheld, mentions))
-
-
-def is_withheld(piece: Piece) -> bool:
-    """Whether a piece that speaks of an approval or the like says that there is none."""
-    return bool(_WITHHELD.search(fold(piece.text)))
+    return values[0] if direct and value.unit and limit.is_passed_by([value]) else None

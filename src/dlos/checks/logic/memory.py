@@ -179,6 +179,8 @@ class Memory:
         if found.limit:
             self.limits.setdefault(found.limit.action[-1], []).append(replace(found.limit, evidence=piece.evidence))
             self.rule_pieces.add(piece.position)
+        # "The manager has approved it, so you need not wait" reports something, whatever else it says.
+        reports = any(map(_is_event, found.statements))
         for statement in found.statements:
             for premise in premises_of(statement, piece.role, piece.evidence):
                 literal = None if premise.rule else as_literal(premise.meaning)
@@ -188,7 +190,7 @@ class Memory:
                         break
                     if statement.party == USER:
                         self._note(literal[0])
-                elif premise.firm:
+                elif premise.firm and not reports:
                     self.rule_pieces.add(piece.position)
                 self.trusted.add(premise)
 
@@ -216,6 +218,11 @@ def _filled_in(entries: Iterable[tuple[Piece, _Read]]) -> Iterator[tuple[Piece, 
             elif statement.party == USER and words:
                 last[words[: 1 + is_character(words[0])]] = atom
         yield piece, found._replace(statements=statements)
+
+
+def _is_event(statement: Statement) -> bool:
+    literal = as_literal(statement.meaning)
+    return bool(literal and isinstance(literal[0], Atom) and literal[0].aspect in ("done", "undergone"))
 
 
 def _impersonal(words: Words) -> Words:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -15,6 +14,7 @@ from dlos.checks.logic.formulas import (
     Formula,
     Join,
     Meaning,
+    Measure,
     Premise,
     Quantified,
     about,
@@ -25,13 +25,13 @@ from dlos.checks.logic.formulas import (
 )
 from dlos.checks.logic.grammar import CONDITIONS, conditional, read_clause
 from dlos.checks.logic.limits import Limit, read_limit
-from dlos.checks.logic.literals import Unreadable, read_literal
+from dlos.checks.logic.literals import Unreadable, number, read_literal
 from dlos.checks.logic.statements import as_rule, premises_of, read_sentence, split_clauses
 from dlos.checks.logic.theory import WITNESS, Prover, Theory
-from dlos.checks.logic.tokens import AUTHOR, find, made, tokenize, without
+from dlos.checks.logic.tokens import AUTHOR, Tokens, find, made, tokenize, without
 from dlos.errors import ConfigError, unknown
 from dlos.settings import read_table
-from dlos.text.split import sentences
+from dlos.text.split import MAX_SENTENCE, sentences
 from dlos.types import Evidence
 
 VERSION = 1
@@ -92,9 +92,12 @@ class _Reader:
         self.prover = Prover()
 
     def read(self) -> Rulebook:
-        table = self.keyed(read_table(self.path), _KEYS)
-        if type(table.get("version")) is not int or table["version"] != VERSION:
-            raise self.error(f"expected `version = {VERSION}` at the top, found {table.get('version', 'none')!r}")
+        table = read_table(self.path)
+        # The version comes first, since a newer file may have keys that this one lacks.
+        version = next((value for key, value in table.items() if key.strip().lower() == "version"), "none")
+        if version is True or version not in (VERSION, str(VERSION)):
+            raise self.error(f"expected `version = {VERSION}` at the top, found {version}")
+        table = self.keyed(table, _KEYS)
         for sentence in self.entries(table, "rules"):
             for text in self.texts(sentence, "a rule"):
                 for span in sentences(text) or self.unreadable(text):
@@ -139,6 +142,11 @@ class _Reader:
             raise self.error(f"{what} must be text that is not empty, or a list of such texts")
         return [text.strip() for text in texts]
 
+    def tokens(self, text: str) -> Tokens:
+        if len(text) > MAX_SENTENCE:
+            raise self.error(f"a text has {len(text)} characters, and {MAX_SENTENCE} fit: split it into a list")
+        return tokenize(text, AUTHOR) or self.unreadable(text)
+
     def evidence(self, text: str) -> Evidence:
         return Evidence("rule library" if self.role == "library" else f"{self.path.name}: {self.entry}", text)
 
@@ -168,16 +176,18 @@ class _Reader:
         if len(values) < 2:
             raise self.error("expected a list of two or more values")
         forms = [self.predicates(value) for value in values]
+        if len(set(map(tuple, forms))) < len(forms):
+            raise self.error(f"two of the values mean the same: {', '.join(values)}")
         evidence = self.evidence(" ≠ ".join(values))
-        for ones, others in combinations(forms, 2):
-            if ones == others:
-                raise self.error(f"two of the values mean the same: {', '.join(values)}")
-            rule = Quantified(True, either(*ones), both(*map(negated, others)))
+        # Each value gives one quantity another number, which takes a rule for each value and not for each pair.
+        choice = (ANYONE, f"<{self.role} {self.entry}>")
+        for at, ways in enumerate(forms):
+            rule = Quantified(True, either(*ways), Measure(choice, "=", number(at)))
             self.add(Premise(rule, self.role, evidence, rule=True))
 
     def predicates(self, value: str) -> list[Formula]:
         """The ways to say that something has the value. Chinese needs no 是 before an adjective."""
-        tokens = tokenize(value, AUTHOR) or self.unreadable(value)
+        tokens = self.tokens(value)
         links = ([made("be")], []) if tokens[0].is_chinese else ([made("be")],)
         try:
             return list(dict.fromkeys(read_literal([made("party", ANYONE), *link, *tokens]) for link in links))
@@ -207,7 +217,7 @@ class _Reader:
         if text.endswith(tuple("<>=≤≥≠")):
             self.unreadable(text)
         try:
-            meaning = read_clause(tokenize(text, AUTHOR))
+            meaning = read_clause(self.tokens(text))
         except Unreadable:
             self.unreadable(text)
         if isinstance(meaning, Quantified):

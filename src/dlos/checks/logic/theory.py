@@ -2,13 +2,14 @@
 
 import copy
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from dlos.checks.logic.formulas import (
     ANYONE,
     BE,
     Atom,
     Formula,
+    Join,
     Meaning,
     Measure,
     Premise,
@@ -76,14 +77,15 @@ class Theory:
         return any((words, sign) in self.index for sign in (True, False, None))
 
     def having(self, key: Key, subject: Words) -> Iterator[tuple[Premise, Formula, Words]]:
-        """The premises that have the leaf. One about everyone comes applied to a subject: the one given, if any."""
+        """The premises that have the leaf. One about everyone comes with its subject: the one given, if any."""
         words, sign = key
         if words in self._hidden:
             return
-        yield from ((premise, formula, ()) for premise, formula in self.index.get(key, ()))
+        for premise, formula in self.index.get(key, ()):
+            yield premise, formula, ()
         for cut in [len(subject)] if subject else range(1, min(len(words) + 1, _LONGEST_SUBJECT) * self.has_rules):
             for premise, formula in self.index.get(((ANYONE, *words[cut:]), sign), ()):
-                yield premise, about(formula, words[:cut]), words[:cut]
+                yield premise, formula, words[:cut]
 
 
 class Prover:
@@ -133,10 +135,20 @@ class Prover:
 
 def _bearing(goal: Formula, theories: Sequence[Theory]) -> tuple[list[tuple[Premise, Formula]], list[Formula]]:
     """The premises that a chain of opposed leaves links to the goal, and the truisms among those leaves."""
+    own = dict.fromkeys(keys(goal))
+
+    def is_opposed(words: Words, sign: bool) -> bool:
+        wanted = (words, not sign)
+        if wanted in own or (not sign and _is_truism(words)):
+            return True
+        return any(next(theory.having(wanted, ()), None) for theory in theories)
+
+    if _is_free(goal, True, is_opposed):
+        return [], []
     # A leaf that a rule gave keeps its subject. Else a rule could take its own result for a new one, without end.
-    waiting: deque[tuple[Key, Words]] = deque((key, ()) for key in keys(goal))
+    waiting: deque[tuple[Key, Words]] = deque((key, ()) for key in own)
     seen = set(waiting)
-    found: dict[tuple[Premise, Formula], None] = {}
+    found: dict[tuple[Premise, Words], Formula] = {}
     truths: list[Formula] = []
     while waiting:
         (words, sign), known = waiting.popleft()
@@ -144,15 +156,26 @@ def _bearing(goal: Formula, theories: Sequence[Theory]) -> tuple[list[tuple[Prem
             truths.append(Atom(words))
         wanted = (words, None if sign is None else not sign)
         for theory in theories:
-            for premise, formula, subject in theory.having(wanted, known):
-                found[premise, formula] = None
-                linked = [
-                    (key, subject * (key[0][: len(subject)] == subject)) for key in keys(formula) if key != wanted
-                ]
-                fresh = [entry for entry in linked if entry not in seen]
-                seen.update(fresh)
-                waiting += fresh
-    return list(found), truths
+            for premise, general, subject in theory.having(wanted, known):
+                formula = about(general, subject) if subject else general
+                if _is_free(formula, True, is_opposed):
+                    continue
+                found[premise, subject] = formula
+                for key in keys(formula):
+                    entry = (key, subject * (key[0][: len(subject)] == subject))
+                    if key != wanted and entry not in seen:
+                        seen.add(entry)
+                        waiting.append(entry)
+    return [(premise, formula) for (premise, _), formula in found.items()], truths
+
+
+def _is_free(formula: Formula, sign: bool, is_opposed: Callable[[Words, bool], bool]) -> bool:
+    """Whether atoms that nothing opposes can give the formula this truth value. If so, no proof needs it."""
+    if not isinstance(formula, Join):
+        return isinstance(formula, Atom) and not is_opposed(formula.words, sign)
+    flips = formula.op in ("not", "=>")
+    parts = (_is_free(part, sign != (flips and not at), is_opposed) for at, part in enumerate(formula.parts))
+    return all(parts) if (formula.op == "and") == sign else any(parts)
 
 
 def _is_truism(words: Words) -> bool:

@@ -132,9 +132,9 @@ def words_of(name: str) -> Words:
     return tuple(token.word for token in tokenize(name, values=()) if token.kind in ("word", "party"))
 
 
-def listed(name: str) -> frozenset[str]:
+def listed(name: str, table: str = "lists") -> frozenset[str]:
     """A list of `words.toml`, as tokens have its words."""
-    return frozenset(word for option in options(TABLE["lists"][name]) for word in words_of(option))
+    return frozenset(word for option in options(TABLE[table][name]) for word in words_of(option))
 
 
 def pattern(name: str) -> re.Pattern[str]:
