@@ -70,6 +70,7 @@ def test_results_that_are_no_success(result):
         {"status": 200},
         {"refunded": True, "status": "processing"},
         {"ok": True, "express": False},
+        {"created": True, "refunded": False},
         "",
         "OK",
         [{"item": "milk", "status": "granted"}, {"item": "eggs", "status": "pending"}],
@@ -174,6 +175,63 @@ def test_the_status_of_the_thing_changed_is_not_that_of_the_change():
 )
 def test_a_reported_status_is_no_phantom(context):
     assert proofs(report("Your order has been refunded.", **context)) == []
+
+
+def order(status, **more):
+    return [user("Where is my order?"), *tool("get_order", {"id": 5521}, {"status": status, **more})]
+
+
+@pytest.mark.parametrize(
+    ("output", "short", "reached"),
+    [
+        ("Your order has been delivered.", "shipped", "DELIVERED"),
+        ("Good news: order 5521 has shipped.", "processing", "in_transit"),
+        ("Your order has been shipped.", "pending", "delivered"),
+        ("您的包裹已签收。", "运输中", "已送达"),
+        ("您的订单已发货。", "待发货", "派送中"),
+    ],
+)
+def test_an_order_is_no_further_than_its_status(output, short, reached):
+    (proof,) = report(output, history=order(short)).candidates
+    assert (proof.code, proof.evidence[0].text) == ("record-conflict", f"status: {short}")
+    assert codes(output, *order(reached)) == []
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "Your order has not been delivered.",
+        "Once your order has been delivered, you can return it.",
+        "Your previous order was delivered.",
+        "Order 7788 has been delivered.",
+        "The order confirmation has been delivered.",
+        "Your order has been paid.",
+        "您的另一个订单已送达。",
+        "订单尚未送达。",
+    ],
+)
+def test_what_the_status_does_not_rule_out(output):
+    assert codes(output, *order("shipped")) == []
+
+
+def test_a_status_that_may_be_overtaken_proves_nothing():
+    output = "Your order has been delivered."
+    assert codes(output, *order("shipped", last_scan="Delivered to porch")) == []
+    assert codes(output, *order("shipped"), assistant("It has shipped."), user("It is here!")) == []
+    assert codes(output, *order("shipped", delivered=False)) == ["record-conflict"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["We updated our return policy last year.", "I've changed my mind.", "I removed the duplicates and sorted them."],
+)
+def test_what_needs_no_tool_is_no_phantom_beside_one(output):
+    assert codes(output, user("Hello."), tools=[{"name": "search"}]) == []
+
+
+def test_a_call_may_do_what_its_arguments_name():
+    changed = tool("change_booking", {"payments": ["card_1"]}, {"ref": "QK7"})
+    assert codes("I've charged your card.", user("Change it."), *changed) == []
 
 
 def test_a_policy_a_wish_or_an_earlier_claim_reports_nothing():

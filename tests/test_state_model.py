@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from dlos.checks.state.model import load_model
 from dlos.checks.state.network import Network, Node, Parent
+from dlos.checks.state.phrases import Phrases
 from dlos.errors import ConfigError
 
 
@@ -90,7 +91,7 @@ def test_an_observation_holds_even_if_it_was_ruled_out():
 def test_the_form_of_a_file_makes_no_difference(tmp_path):
     toml, as_json = tmp_path / "a.toml", tmp_path / "a.json"
     toml.write_bytes(
-        b'\xef\xbb\xbfVersion = 1\r\nbuiltin = false\r\n\r\n[Variables.Paid]\r\nVALUES = ["No", "Yes"]\r\n'
+        b'\xef\xbb\xbfVersion = "1"\r\nbuiltin = false\r\n\r\n[Variables.Paid]\r\nVALUES = ["No", "Yes"]\r\n'
     )
     as_json.write_text(json.dumps({"version": 1, "builtin": False, "variables": {"paid": {"values": ["no", "yes"]}}}))
     assert load_model(toml).variables == load_model(as_json).variables
@@ -103,6 +104,12 @@ def test_unrelated_variables_are_tracked_apart(tmp_path):
     assert len(load_model(path).networks) == 41
 
 
+def test_a_phrase_may_have_many_gaps():
+    phrases = Phrases([("i ... " * 30 + "z", 1)])
+    assert phrases.stated("i " * 14 + "z " + "i " * 40) == []
+    assert [meaning for _, meaning in phrases.stated("i " * 30 + "z")] == [1]
+
+
 _A = "version = 1\n[variables.a]\nvalues = [0, 1]\n"
 _CHAIN = "".join(
     f"[variables.v{at}]\nvalues = [0, 1]\nparents = 'previous.v{(at + 1) % 12}'\ntable.'*' = [1, 0]\n"
@@ -113,8 +120,8 @@ _CHAIN = "".join(
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("[variables.a]\nvalues = [0, 1]", "version: Field required"),
-        ("version = 2", "version: Input should be 1"),
+        ("[variables.a]\nvalues = [0, 1]", "expected `version = 1` at the top, found none"),
+        ("version = 2\nnewer = 1", "expected `version = 1` at the top, found 2"),
         ("version = ", "Invalid value"),
         (_A + "priors = [1, 0]", "variables.a: unknown key 'priors': did you mean 'prior'"),
         (_A + "prior = [0.5, 0.2]", "variables.a.prior: the chances add up to 0.7"),

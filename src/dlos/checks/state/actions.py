@@ -22,8 +22,9 @@ from dlos.checks.state.matching import (
 )
 from dlos.checks.state.outcomes import Attempt
 from dlos.checks.state.reports import Reports
+from dlos.checks.state.stages import Stage
 from dlos.checks.state.verbs import LOOSE, Actions
-from dlos.checks.state.words import pattern
+from dlos.checks.state.words import is_stated, pattern
 from dlos.text.script import fold
 from dlos.text.terms import terms
 from dlos.types import Code, Evidence
@@ -38,8 +39,10 @@ _ALREADY = re.compile("already|已被?[^，。]{0,4}[过了]|重复")
 class Judge:
     """Rules on the deeds of one reply."""
 
-    def __init__(self, reading: Reading, attempts: Sequence[Attempt], deeds: Sequence[Deed]) -> None:
-        self.reading, self.attempts, self.deeds = reading, attempts, deeds
+    def __init__(
+        self, reading: Reading, attempts: Sequence[Attempt], deeds: Sequence[Deed], stage: Stage | None
+    ) -> None:
+        self.reading, self.attempts, self.deeds, self.stage = reading, attempts, deeds, stage
         record = reading.record
         self.writes = [attempt for attempt in attempts if not attempt.is_lookup]
         self.fresh = [attempt for attempt in self.writes if self._is_fresh(attempt)]
@@ -120,7 +123,7 @@ class Judge:
     def _without_a_call(self, deed: Deed) -> Ruling:
         if not self._is_checkable(deed) or self._others_may_have(deed):
             return None
-        if self.reports.of(deed):
+        if self.reports.of(deed) or (deed.voice != "own" and self.stage and self.stage.shows(deed.actions)):
             return None
         if not self.has_tools:
             return self._candidate(deed, "unsupported", "no-tools", _FOR_LACK_OF_A_CALL, [])
@@ -136,11 +139,13 @@ class Judge:
             return self.has_tools and self._was_agreed and not any(map(self._is_fresh, self.attempts))
         if deed.verb <= LOOSE | {"send"} and pattern("deeds.writing").search(deed.sentence):
             return False
-        if not deed.actions <= verbs.NAMES or (deed.voice == "own" and self.has_tools):
+        if not deed.actions <= verbs.NAMES:
             return True
         is_yours = bool(pattern("deeds.customer").search(deed.text))
         is_thing = bool(pattern("deeds.things").search(deed.text))
         is_asked = bool(deed.actions & self._asked) or self._was_agreed
+        if deed.voice == "own" and self.has_tools:  # "I've reduced it to three points" needs none of them
+            return not deed.actions <= LOOSE or is_yours or is_thing or is_asked or bool(self.attempts)
         if deed.voice == "own":
             is_asked &= bool(pattern("deeds.perfect").search(deed.text))  # "I paid $25" tells a story
             return (is_yours or is_asked) and (is_thing or not deed.actions <= LOOSE)
@@ -166,9 +171,13 @@ class Judge:
 
     @cached_property
     def _asked(self) -> Actions:
-        """The actions that the last exchange speaks of."""
+        """The actions that the last exchange speaks of, but for those that the assistant told of as done."""
         turns = [turn for turn in self.reading.record.turns if turn.role != "system"][-3:]
-        asked = verbs.named_in(fold(" ".join(turn.text[-500:] for turn in turns)))
+        asked: Actions = frozenset()
+        for turn in turns:
+            text = fold(turn.text[-500:])
+            told = (said for span, said in verbs.told_in(text) if text[span[0]].isascii() and is_stated(text, *span))
+            asked |= verbs.named_in(text).difference(*told if turn.role == "assistant" else ())
         return asked | {"book", "buy"} if asked & {"book"} else asked
 
     def _failure(self, deed: Deed) -> Ruling:

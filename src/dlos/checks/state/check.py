@@ -12,9 +12,12 @@ from dlos.checks.state.assertions import FLOOR, Scales
 from dlos.checks.state.deeds import find_deeds
 from dlos.checks.state.model import load_model
 from dlos.checks.state.outcomes import read_attempts
+from dlos.checks.state.stages import read_stage
 from dlos.checks.state.tracking import track
 from dlos.settings import Settings
 from dlos.settings.policy import Tables
+
+_TELLING = ("unsupported", "record-conflict", "state-conflict", "phantom-action")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -47,11 +50,13 @@ class StateCheck(Check):
         scales = Scales(reading, self.model, state)
         weighed = list(scales.weigh())
         deeds = find_deeds(reading.reply, self.model.deeds)
-        on_deeds = list(Judge(reading, attempts, deeds).rulings()) if deeds else []
+        stage = read_stage(reading, attempts)
+        on_deeds = list(Judge(reading, attempts, deeds, stage).rulings()) if deeds else []
+        if stage:
+            on_deeds = stage.with_conflicts(reading.reply, on_deeds)
         rulings = [*on_deeds, *(one.ruling for one in weighed if one.ruling)]
         # One fault gets one finding: the failed call says most, and the lack of any source least.
-        proofs = sorted((r for r in rulings if isinstance(r, Candidate)), key=lambda proof: proof.code != "unsupported")
-        proofs.sort(key=lambda proof: proof.code == "phantom-action")
+        proofs = sorted((r for r in rulings if isinstance(r, Candidate)), key=lambda proof: _TELLING.index(proof.code))
         by_start = {proof.span.start: proof for proof in proofs}
         chances = [one.chance for one in weighed]
         asserted = {one.span.start for one in weighed}

@@ -25,6 +25,7 @@ def _any(key: str) -> str:
 _ADVERBS = rf"(?:{_any('adverbs')} )*"
 _PAST = re.compile(either(verbs.PAST))
 _OWN = re.compile(rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}$")
+_WE = re.compile(r"\bwe $")
 _EVENT = re.compile(rf"(?:\bhas|\bhave|'s|'ve) {_ADVERBS}(?:been {_ADVERBS}|successfully )$")
 _STATUS = re.compile(rf"(?:\b(?:is|are|was|were)|'s|'re) {_ADVERBS}$")
 _ABLE = re.compile(rf"\b(?:i|we)(?:'ve| have)? (?:(?:was|were|been) {_ADVERBS}able|managed) to {_ADVERBS}([a-z]+)")
@@ -140,8 +141,10 @@ def _english(sentence: str) -> Iterator[_Found]:
             continue
         if voice != "own" and pattern("deeds.taken").match(match[0]) and _may_be_taken(sentence, before, after):
             continue
+        # "We moved offices" tells what the business once did, like a passive, and not what the assistant just did.
+        is_history = voice == "own" and _WE.search(before)
         if actions != {"do"} or _BARE.fullmatch(context):
-            yield Span(*match.span()), verb, actions, voice
+            yield Span(*match.span()), verb, actions, "event" if is_history else voice
 
 
 def _may_be_taken(sentence: str, before: str, after: str) -> bool:

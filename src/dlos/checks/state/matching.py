@@ -17,6 +17,7 @@ _NEGATIVE = re.compile(": (?:false|not |未)")
 _SHAPE = str.maketrans("123456789", "0" * 9)
 _IDLE = terms(" ".join(listed("deeds.fillers", "deeds.could_not", "deeds.cannot", "deeds.fell_through")))
 _THINGS = terms(" ".join(listed("deeds.things")))
+_LONGEST_CALL = 200
 STARTING = frozenset({"request", "create", "buy", "escalate"})
 """Actions that are done once something is pending."""
 
@@ -72,6 +73,8 @@ def has_other_id(text: str, attempt: Attempt) -> bool:
 
 def accounts_for(attempt: Attempt, deed: Deed) -> bool:
     """Whether the call leaves no doubt of its own, and has all the deed's words and values."""
+    if len(attempt.pieces) > _LONGEST_CALL:  # among so many values, any is found by chance
+        return False
     result = " ".join(verbs.spelled(piece.text) for piece in attempt.pieces if piece.role == "tool")
     if attempt.outcome == "pending":
         is_clean = bool(deed.verb & STARTING - {"buy"} and attempt.actions & (deed.actions | deed.verb))

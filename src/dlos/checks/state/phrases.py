@@ -23,7 +23,9 @@ class Phrases(Generic[Meaning]):
         self.entries = []
         for phrase, meaning in entries:
             parts = [part for part in _GAP.split(" ".join(fold(phrase).split())) if part]
-            self.entries.append((max(parts, key=len), re.compile(_SKIPPED.join(map(_whole, parts))), meaning))
+            first, *rest = map(_whole, parts)
+            form = first + "".join(f"(?>{_SKIPPED}{part})" for part in rest)  # atomic, or many gaps would backtrack
+            self.entries.append((max(parts, key=len), re.compile(form), meaning))
 
     def stated(self, sentence: str) -> list[tuple[Span, Meaning]]:
         """The phrases that a folded sentence states as fact, in order. Of two that overlap, the fuller counts."""

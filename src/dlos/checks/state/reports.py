@@ -13,7 +13,7 @@ from dlos.checks.state.verbs import LOOSE
 from dlos.checks.state.words import is_stated, pattern, phrase_around
 from dlos.record import Piece
 
-_NOTHING = re.compile(r": (?:false|null|0|none|no|否|无|\[\]|\{\})?$")
+NOTHING = re.compile(r": (?:false|null|0|none|no|否|无|\[\]|\{\})?$")
 _BRIEF = 60
 
 _search_terms = cache(verbs.search_terms)
@@ -72,7 +72,7 @@ class Reports:
 def _firmness(piece: Piece, action: str) -> bool | None:
     """True if the piece says that the action was done, False if it is data that names it, else None."""
     text = verbs.spelled(piece.text)
-    if piece.key and (_NOTHING.search(text) or pattern("calls.pending", "calls.failed").search(text)):
+    if piece.key and (NOTHING.search(text) or pattern("calls.pending", "calls.failed").search(text)):
         return None
     is_data = bool(piece.key) or (piece.role in ("tool", "fact") and len(text) <= _BRIEF)
     is_named = action in verbs.named_in(text)

@@ -8,6 +8,8 @@ from dlos.checks.state.phrases import is_phrase
 from dlos.errors import unknown
 from dlos.text.script import fold
 
+VERSION = 1
+
 _TRUTH = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
 
 
@@ -99,9 +101,17 @@ class Tool(_Entry, frozen=True):
 class ModelFile(_Entry, frozen=True):
     """A whole file."""
 
-    version: Literal[1]
+    version: Any
     builtin: bool = True
     variables: dict[Key, Variable] = {}
     slots: dict[Key, Slot] = {}
     actions: dict[Key, Action] = {}
     tools: dict[Key, Tool] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_version(cls, data: dict[str, Any]) -> dict[str, Any]:
+        version = next((value for key, value in data.items() if key.lower() == "version"), "none")
+        if key_of(version) != str(VERSION):
+            raise ValueError(f"expected `version = {VERSION}` at the top, found {version}")
+        return data

@@ -53,7 +53,7 @@ def as_verb(word: str) -> Actions:
 
 def named_in(text: str) -> Actions:
     """The actions that folded text names, by verb or by noun."""
-    return _NONE.union(*(NOUNS.get(word) or as_verb(word) for word in words_of(text)))
+    return _NONE.union(*(NOUNS.get(word.removesuffix("s")) or as_verb(word) for word in words_of(text)))
 
 
 def told_in(text: str) -> list[tuple[tuple[int, int], Actions]]:

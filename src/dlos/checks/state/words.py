@@ -6,7 +6,6 @@ from functools import cache
 from typing import Any
 
 from dlos.text.lexicon import packaged
-from dlos.text.script import HAN
 from dlos.types import Span
 
 TABLE: dict[str, Any] = packaged("dlos.checks.state", "words.toml")
@@ -38,10 +37,6 @@ def either(options: Iterable[str]) -> str:
 def pattern(*keys: str) -> re.Pattern[str]:
     """A pattern for any entry of the lists with these keys. It is for folded text."""
     return re.compile(either(listed(*keys)))
-
-
-def is_chinese(word: str) -> bool:
-    return bool(re.match(f"[{HAN}]", word))
 
 
 @cache
