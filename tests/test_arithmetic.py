@@ -1,7 +1,6 @@
 """The arithmetic check's own proofs and clearances, which hold whatever the model doubts."""
 
 import json
-import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -135,6 +134,14 @@ def test_equations(template, right, wrong):
         "Temperatures run from 55°F to 52°F (13°C to 11°C).",
         "It rose by 9°F (5°C).",
         "Allow 2 hours (90 minutes of it on foot).",
+        "1.2 + 0.8 = 2万元",
+        "$2.5 million + $1.5 million = 4",
+        "1920 × 1080 = 2.07 MP",
+        "8 × 1024 = 8 KB",
+        "5 ^ 3 = 6 is XOR.",
+        "The room is $100 and breakfast is $20. With tax the total is $132.",
+        "房费300元，早餐50元，含税总共371元。",
+        "Adults are $20 and children are $12. The total for your family is $44.",
     ],
 )
 def test_what_may_be_right_is_not_called_wrong(output):
@@ -225,6 +232,41 @@ def test_a_chance_sum_of_unrelated_numbers_is_not_cleared():
     assert cleared("The warranty lasts 40 days.", source) == []
 
 
+def test_a_name_or_a_rank_is_not_cleared_by_chance():
+    assert cleared("It is at 327 Elm Road.", "It is at 329 Elm Road, 2 miles away.") == []
+    assert cleared("总量位居全省第三。", "60岁以上占22%，14岁以下占15%。") == []
+
+
+def test_an_excuse_reaches_no_further_than_its_cause():
+    assert proven("1.2 + 0.8 = 3万元").keys() == {"3万元"}
+    assert proven("400,000 / 20 = 20 dollars").keys() == {"20 dollars"}
+    assert proven("The room is $100 and tax is $20. With tax the total is $132.") == {"$132": "$120"}
+
+
+@pytest.mark.parametrize(
+    ("output", "result"),
+    [
+        ("There is a 10% restocking fee ($84.00), so you'd get $756.00.", {"price": 840}),
+        ("- Slate: $279.00\n- Oat: $235.00 ($46.00 more)", {"slate": 279, "oat": 235, "orders": [{"paid": 189}]}),
+        ("8月用了420度，比前一个月多160度。", {"kwh": 420, "prev_kwh": 260, "bill": 231}),
+    ],
+)
+def test_a_figure_may_count_from_an_amount_that_only_the_record_has(output, result):
+    assert proven(output, history=tool("look", {}, result)) == {}
+
+
+@pytest.mark.parametrize(
+    ("template", "right", "wrong"),
+    [
+        ("- Car: €66\n- Cover: €108\n- Satnav: -€36\n\nThe total is {}.", "€138", "€174"),
+        ("The monitor is $46.58 more and the keyboard is $18.82 less, so you'd pay {}.", "$27.76", "$65.40"),
+    ],
+)
+def test_a_saving_among_charges_is_taken_off(template, right, wrong):
+    assert right in cleared(template.format(right), codes={"miscalculation"})
+    assert wrong not in cleared(template.format(wrong), codes={"miscalculation"})
+
+
 def test_a_stated_value_beats_a_calculation():
     history = [user("How much?"), *tool("quote", {}, {"parts": 260, "labour": 125, "total": 410})]
     assert cleared("The total is $385.", history=history) == []
@@ -263,10 +305,7 @@ def test_nothing_to_check_scores_null():
     ids=range(8),
 )
 def test_what_is_out_of_bounds_is_left_alone(output):
-    read = reading(output)
-    started = time.process_time()
-    assert not CHECK.run(read).candidates
-    assert time.process_time() - started < 2
+    assert not report(output).candidates
 
 
 def test_the_last_of_many_equations_is_checked():

@@ -1,6 +1,6 @@
 """Judges an amount that the reply gives without writing out its calculation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from math import inf, log2
@@ -20,6 +20,7 @@ _VETO = 11.0  # how far to look for a calculation that gives the figure, before 
 _MARGIN = 1.0  # the intended calculation's lead over one with another result
 _DOUBT, _SURE = 1.5, 3.0  # the lead of a slip over a match that stops a clearance, and that makes a proof
 _UNEXPLAINED = 2.0
+_FEW = (1, 2)
 _FAR, _FAR_FROM_RECORD = Decimal("0.4"), Decimal("0.25")
 
 CALCULATED = frozenset({"total", "difference", "remainder", "result"})
@@ -27,7 +28,11 @@ _CONFIDENCE = 0.95
 
 
 def judge_amount(
-    target: Figure, operands: Sequence[Figure], sentence: frozenset[str], provable: bool
+    target: Figure,
+    operands: Sequence[Figure],
+    sentence: frozenset[str],
+    provable: bool,
+    is_recorded: Callable[[Decimal], bool],
 ) -> Outcome | None:
     """The calculation that gives the figure, or else the one that it plainly should have come from."""
     value = target.value
@@ -51,11 +56,14 @@ def judge_amount(
     slips.sort(key=lambda term: term.cost)
     lead = (match.cost if match else inf) - (slips[0].cost if slips else inf)
     if match and match.cost <= enough and lead < _DOUBT:
-        return outcome(target, str(match), match.operands)
+        is_doubtful = _is_chance(match, target, announced) or _misses_a_saving(match, target, operands)
+        return None if is_doubtful else outcome(target, str(match), match.operands)
     if not (provable and slips) or lead < _SURE or slips[0].cost > _PLAIN:
         return None
     best = slips[0]
     if any(other.cost < best.cost + _MARGIN and other.amount != best.amount for other in slips):
+        return None
+    if any(map(is_recorded, _other_bases(best, value))):
         return None
     # Any one step from the sentence's own figures may be what was meant, unless the wording fixes the direction.
     stated = [operand.value for operand in operands if not operand.tier]
@@ -64,6 +72,38 @@ def judge_amount(
     if not (directed or outweighed) and any(derivations(value, stated)):
         return None
     return outcome(target, str(best), best.operands, replace(value, amount=best.amount))
+
+
+def _is_chance(term: Term, target: Figure, announced: bool) -> bool:
+    """Whether a calculation that only the record's figures make is no likelier than a mistyped name or address."""
+    if announced or not all(operand.piece for operand in term.operands):
+        return False
+    value = target.value
+    units = {operand.value.unit for operand in term.operands} if term.operation in ("+", "−") else {value.unit}
+    is_copy = any(operand.value.amount == value.amount for operand in term.operands)
+    is_bare = not value.unit and value.counter.isascii()
+    return is_copy or (value.kind != "money" and len(units) > 1) or (is_bare and term.operation == "−")
+
+
+def _misses_a_saving(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
+    """Whether a sum leaves out a "-€36" in its list, or adds "$18 less" to "$46 more"."""
+    stated = [operand for operand in term.operands if not operand.piece]
+    if term.operation != "+" or "−" in term.formula or not stated:
+        return False
+    listed = [o.value for o in operands if not o.piece and stated[0].value.start < o.value.start < target.value.start]
+    turns = {turn for operand in stated for turn in operand.after & {"rise", "fall"}}
+    return len(turns) > 1 or any(value.kind == "money" and (value.amount or 0) < 0 for value in listed)
+
+
+def _other_bases(term: Term, value: Value) -> Iterator[Decimal]:
+    """Where the sentence leaves unsaid what the figure counts from, the amounts that would make it right."""
+    assert value.amount is not None
+    stated = [operand.value for operand in term.operands if not operand.tier and operand.value.amount]
+    if term.operation == "±%":
+        for share in (operand.amount / 100 for operand in stated if operand.amount and operand.kind == "percent"):
+            yield from (value.amount / rest for rest in (1 - share, 1 + share) if rest)
+    elif term.operation in ("+", "−") and len(stated) == 1 and (own := stated[0].amount):
+        yield from {abs(own - value.amount), own + value.amount} - {0}
 
 
 def _skips(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:
@@ -169,6 +209,10 @@ def _slip(term: Term, value: Value) -> float | None:
     off = abs(result - value.amount) / max(result, value.amount)
     if abs(result - value.amount) < value.step:
         return None
+    if term.operation == "+" and any(
+        value.amount - result in (o.value.amount * n for n in _FEW) for o in term.operands if o.value.amount
+    ):
+        return None  # a price may count more than once: for two children, say
     if value.kind == "percent" and abs(result - value.amount) in (1, 10):
         return 1.0
     if value.amount in (result * 10, result / 10):

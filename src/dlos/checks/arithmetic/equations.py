@@ -13,7 +13,9 @@ from dlos import Span
 from dlos.checks.arithmetic.expression import Style, Unreadable, evaluate, scale
 from dlos.checks.arithmetic.outcome import Outcome, corrected, shown
 from dlos.checks.arithmetic.tokens import EQUALS, OPERATORS, Run, Token, runs
-from dlos.checks.arithmetic.words import CONTINUES, DOUBTED, SYMBOLS, pattern
+from dlos.checks.arithmetic.words import CONTINUES, DOUBTED, PREFIXED, SYMBOLS
+from dlos.text.lexicon import any_of
+from dlos.text.numerals import SCALES
 from dlos.text.reply import Reply
 from dlos.text.script import fold, simplify
 from dlos.text.terms import terms
@@ -21,7 +23,7 @@ from dlos.text.value import UNITS, Kind, Value
 
 _LINE = re.compile(r"[^\n]+(?:\n[ &]*+(?:[=≈]|\\approx)[^\n]*)*+")
 _HINT = re.compile(
-    pattern(word for word, kind in SYMBOLS.items() if kind in ("=", "≈", "+", "*", "/", "-", "^") and word not in "-/")
+    any_of(word for word, kind in SYMBOLS.items() if kind in ("=", "≈", "+", "*", "/", "-", "^") and word not in "-/")
     + r"|\d ?x ?\W?\d|% of | - \W?\d"
 )
 # Markdown reads these stars as emphasis.
@@ -39,6 +41,8 @@ _UNSAID = {
     "mass": (16, 1000),
     "volume": (1000,),
 }
+_SCALE = re.compile(any_of(SCALES))
+_PREFIXES = [Fraction(1, base**power) for base in (1000, 1024) for power in (1, 2, 3)]
 _CONFIDENCE = 0.99
 
 Side = Sequence[Token]
@@ -209,6 +213,8 @@ def _excused(left: Side, right: Side, readings: Sequence[_Reading]) -> bool:
         return True
     if _is_notation(left, last, readings[0]):
         return True
+    if _is_rescaled(operands, last, readings):
+        return True
     labels = {terms(token.label) for token in operands}
     added = not any(token.kind in ("*", "/") for token in left)
     if (
@@ -233,6 +239,18 @@ def _excused(left: Side, right: Side, readings: Sequence[_Reading]) -> bool:
         if any(claimed in (result * factor, result / factor) for factor in factors):
             return True
     return False
+
+
+def _is_rescaled(operands: Sequence[Token], last: Token, readings: Sequence[_Reading]) -> bool:
+    """Whether only one side names the scale that both are on: 1.2 + 0.8 = 2万, and 8 × 1024 = 8 KB."""
+    left, right = ({SCALES[word] for t in side for word in _SCALE.findall(t.text)} for side in (operands, [last]))
+    factors = [Fraction(1, factor) for factor in left if not right] + [Fraction(factor) for factor in right if not left]
+    is_prefixed = last.unit.dimension == "data" if last.unit else PREFIXED.match(last.label)
+    if is_prefixed and all((token.unit, token.label) != (last.unit, last.label) for token in operands):
+        factors += _PREFIXES
+    return any(
+        _agrees(result * factor, claimed, step, False) for result, claimed, step, _ in readings for factor in factors
+    )
 
 
 def _is_notation(left: Side, last: Token, reading: _Reading) -> bool:

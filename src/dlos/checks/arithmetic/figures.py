@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from dlos import Evidence, Reading
 from dlos.checks.arithmetic.words import AND_A_HALF, FACTORS, IMPLIED, PERCENTS, cues, period
+from dlos.evidence.index import value_terms
 from dlos.text.script import fold
 from dlos.text.value import UNITS, Value
 
@@ -146,6 +147,11 @@ class Figures:
     def settle(self, at: int, sources: Sequence[Evidence] = ()) -> None:
         """Note that a figure is true, so that what follows from it is too."""
         self.all[at] = replace(self.all[at], grounded=True, sources=tuple(sources))
+
+    def is_recorded(self, amount: Decimal) -> bool:
+        """Whether the record has the amount anywhere."""
+        value = Value(start=0, end=0, kind="number", amount=amount)
+        return not self.reading.index.postings.keys().isdisjoint(value_terms([value], None))
 
     def sentence(self, at: int) -> str:
         """The figure's sentence, folded."""

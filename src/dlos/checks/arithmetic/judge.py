@@ -12,10 +12,12 @@ from dlos.checks.arithmetic.equations import check_equations
 from dlos.checks.arithmetic.figures import SAME_THING, Figure, Figures
 from dlos.checks.arithmetic.outcome import Outcome
 from dlos.checks.arithmetic.terms import is_like, is_ratio
-from dlos.checks.arithmetic.words import DOUBTED, cues
+from dlos.checks.arithmetic.words import DOUBTED, WITH, cues
+from dlos.text.terms import terms
 
 _REACH = 8
 _SMALL = 10
+_SAID = 600
 
 
 class Judge:
@@ -77,6 +79,8 @@ class Judge:
             return outcome if outcome and self._is_provable(at) else None
         if outcome := judge_conversion(figures.all[max(0, at - 1) : at + 2], prose) if at else None:
             return outcome if not outcome.correction or self._is_provable(at) else None
+        if prose.endswith("第", 0, target.value.start):  # a rank
+            return None
         if not _may_be_calculated(target, alignment.is_sourced, alignment.rivalled):
             return None
         for other in range(at - 1, max(-1, at - _REACH), -1):
@@ -93,7 +97,8 @@ class Judge:
             ]
         if target.value.kind in ("date", "time"):
             return judge_point(target, operands, today, said, provable)
-        outcome = judge_amount(target, operands, said, provable)
+        provable = provable and not self._counts_in_more(at)
+        outcome = judge_amount(target, operands, said, provable, self.figures.is_recorded)
         if target.value.kind == "duration" and (outcome is None or outcome.correction):
             return judge_interval(target, operands, today, said, provable) or outcome
         return outcome
@@ -105,6 +110,18 @@ class Judge:
             return False
         denied = "denied" in self.figures.all[at].before or DOUBTED.search(self.figures.sentence(at))
         return not (denied or alignment.claim.question)
+
+    def _counts_in_more(self, at: int) -> bool:
+        """Whether the figure includes something for which the reply gives no amount: "with tax, the total is"."""
+        start, value = self.figures.alignments[at].claim.sentence.start, self.figures.all[at].value
+        prose = self.reading.reply.prose
+        for lead in WITH.finditer(self.figures.sentence(at), 0, value.start - start):
+            first, last = start + lead.start(1), start + lead.end(1)
+            named = {term for term in terms(lead[1]) if not cues(term) & CALCULATED}
+            is_new = named and named.isdisjoint(terms(prose[max(0, first - _SAID) : first]))
+            if is_new and not self._within(Span(first, last)):
+                return True
+        return False
 
     def _is_stated_otherwise(self, at: int, outcome: Outcome) -> bool:
         """Whether a source gives another value for the very thing that the figure is about."""

@@ -66,9 +66,11 @@ class Search:
                 term = term._replace(cost=term.cost + _NEXT_STEP)
             if term.steps < _MAX_STEPS and term.operation != "ratio":
                 for longer in (*self._added(term, addends, budget), *self._scaled(term, budget)):
-                    heapq.heappush(heap, (longer.cost, next(order), longer))
+                    if longer.cost <= budget:
+                        heapq.heappush(heap, (longer.cost, next(order), longer))
 
     def _added(self, term: Term, addends: Sequence[Term], budget: float) -> Iterator[Term]:
+        is_deducted, is_rate = "deducted" in term.first.cues, term.first.is_rate
         for other in addends:
             room = budget - term.cost - other.cost
             if room < 0:
@@ -76,11 +78,11 @@ class Search:
             if term.used & other.used:
                 continue
             deducted = "deducted" in other.first.cues
-            plus = self.plus + _USUAL * (deducted or "deducted" in term.first.cues)
+            plus = self.plus + _USUAL * (deducted or is_deducted)
             minus = min(self.minus, _LIKELY) if deducted else self.minus
-            if term.steps == other.steps == 0 and term.first.is_rate and other.first.is_rate and not deducted:
+            if term.steps == other.steps == 0 and is_rate and other.first.is_rate and not deducted:
                 plus = min(plus, _CUED if self.target.is_rate else -_USUAL)  # two charges for each item
-            elif {term.operation, other.operation} == {"×", ""} and term.first.is_rate and other.first.is_rate:
+            elif {term.operation, other.operation} == {"×", ""} and is_rate and other.first.is_rate:
                 plus += _UNUSUAL  # one of them left uncounted
             if plus <= room:
                 yield term.then("+", other, term.amount + other.amount, plus)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from math import log2
 from typing import Literal, NamedTuple
@@ -95,6 +96,9 @@ class Atoms:
         self.target = target
         self.every: dict[Role, list[Term]] = defaultdict(list)
         for at, operand in enumerate(operands):
+            if operand.value.kind == "money" and not operand.piece and (signed := operand.value.amount or 0) < 0:
+                debit = replace(operand.value, amount=Decimal(-signed))  # "-€36" in a list of charges
+                operand = replace(operand, value=debit, text=operand.text[1:], before=operand.before | {"deducted"})
             value = operand.value
             if value.amount and value.amount > 0 and value.upper is None:
                 for role, amount in self._roles(operand, value.amount):

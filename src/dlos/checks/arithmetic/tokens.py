@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from dlos.checks.arithmetic.words import LEADS_IN, NOT_LABEL, SYMBOLS, pattern
+from dlos.checks.arithmetic.words import LEADS_IN, NOT_LABEL, SYMBOLS
 from dlos.text import lexicon
 from dlos.text.amounts import UNIT_NAMES
+from dlos.text.lexicon import any_of
 from dlos.text.numerals import NUMBER, read_number
 from dlos.text.script import HAN
 from dlos.text.value import UNITS, Unit
@@ -18,14 +19,15 @@ _OPENERS = ("number", "(", "frac", "root")
 _SIGNS = lexicon.meanings("currency_signs")
 _ABOUT = [word for word, bound in lexicon.meanings("bounds_before").items() if bound == "about" and word != "≈"]
 _GLYPHS = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4"}
+_PUNCTUATION = frozenset(',，.。:;；、•|!！?？"“—')
 _LONGEST_LABEL = 4
 _TOKEN = re.compile(
     r"(?P<skip> +|\\(?:text|mathrm|textbf)(?=\{))"
     r"|(?P<stop>[<>!=]=+|=[<>]|\d{19,}|\d+(?::\d+)+|\d+(?:\.\d+){2,}|\d[\d.]{0,20}e[-+]?\d+)"
-    rf"|(?P<number>(?:\\?(?P<sign>{pattern(_SIGNS)}) ?)?"
+    rf"|(?P<number>(?:\\?(?P<sign>{any_of(_SIGNS)}) ?)?"
     rf"(?:(?P<glyph>\d{{0,9}}[½⅓⅔¼¾])|(?P<digits>\d{{1,3}}(?:\{{,\}}\d{{3}}){{1,5}}(?:\.\d{{1,12}})?|{NUMBER}))"
-    rf"(?: ?(?P<tenths>折)| ?\\?(?P<unit>{pattern(UNIT_NAMES.keys() - SYMBOLS.keys())}))?)"
-    rf"|(?P<symbol>{pattern(SYMBOLS)})|(?P<about>{pattern(_ABOUT)})|(?P<power>[²³])"
+    rf"(?: ?(?P<tenths>折)| ?\\?(?P<unit>{any_of(UNIT_NAMES.keys() - SYMBOLS.keys())}))?)"
+    rf"|(?P<symbol>{any_of(SYMBOLS)})|(?P<about>{any_of(_ABOUT)})|(?P<power>[²³])"
     rf"|(?P<word>[a-z]+(?:['-][a-z]+)*+|[{HAN}])|(?P<other>.)",
     re.DOTALL,
 )
@@ -178,25 +180,7 @@ def _starts_afresh(text: str, tokens: Sequence[Token], at: int) -> bool:
     if before.end == tokens[at].start and re.fullmatch(r"[^\W_]|[.^'\\|_]", before.text[-1:], re.ASCII):
         return False  # part of a name, such as B12
     if before.kind != "word":
-        return before.text in (
-            ",",
-            "，",
-            ".",
-            "。",
-            ":",
-            ";",
-            "；",
-            "、",
-            "•",
-            "|",
-            "!",
-            "！",
-            "?",
-            "？",
-            '"',
-            "“",
-            "—",
-        )
+        return before.text in _PUNCTUATION
     near = [token.kind for token in tokens[max(0, at - 3) : at]]
     if any(kind in OPERATORS for kind in near):  # 5 + the other 3 + 2
         return False

@@ -1,40 +1,35 @@
 """The word lists in `words.toml`, as patterns for folded text."""
 
 import re
-from collections.abc import Iterable
 
 from dlos.text.lexicon import any_of, packaged
 
 _FILE = packaged("dlos.checks.arithmetic", "words.toml")
 
 
-def pattern(words: Iterable[str]) -> str:
-    """`any_of`, which first looks at one character, so that most places are passed over at once."""
-    words = list(words)
-    return f"(?=[{''.join(sorted({re.escape(word[0]) for word in words}))}]){any_of(words)}"
-
-
 def _meanings(table: str) -> dict[str, str]:
     return {word: name for name, words in _FILE[table].items() for word in words}
 
 
-DOUBTED = re.compile(pattern(_FILE["doubted"]))
-LEADS_IN = re.compile(pattern(_FILE["leads_in"]) + "$")
-NOT_LABEL = re.compile(pattern(_FILE["not_labels"]))
+DOUBTED = re.compile(any_of(_FILE["doubted"]))
+LEADS_IN = re.compile(any_of(_FILE["leads_in"]) + "$")
+NOT_LABEL = re.compile(any_of(_FILE["not_labels"]))
 CONTINUES = re.compile(rf"[b-z](?![a-z'])|{any_of(_FILE['continues'])}")
+PREFIXED = re.compile(rf"{any_of(_FILE['prefixes'], whole=False)}|[kmgt][a-z]{{1,2}}\b")
 AND_A_HALF = re.compile(f" ?{any_of(_FILE['links']['half'])}")
+WITH = re.compile(rf"{any_of(_FILE['links']['with'])}([^,，;；:]+)")
 SAME = re.compile(rf"(?: *+{any_of(_FILE['links']['same'])}){{1,4}}+ *")
 SYMBOLS = _meanings("symbols")
 FACTORS = _meanings("factors")
 PERCENTS = _meanings("percents")
-IMPLIED = re.compile(pattern([*FACTORS, *PERCENTS]))
+IMPLIED = re.compile(any_of([*FACTORS, *PERCENTS]))
 
 _CUES = {word: [name for name, words in _FILE["cues"].items() if word in words] for word in _meanings("cues")}
-_CUE = re.compile(pattern(_CUES))
+_CUE = re.compile(any_of(_CUES))
 
 
 _PERIODS = _meanings("periods")
-_PERIOD = re.compile(pattern(_PERIODS))
+_PERIOD = re.compile(any_of(_PERIODS))
 
 
 def period(before: str, after: str) -> str:
