@@ -5,7 +5,8 @@ import json
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -107,13 +108,23 @@ def _saturates(test: Path) -> bool:
     return bool((product != 64 * 255 * 127).any())
 
 
+@cache
+def _register_arena() -> None:
+    """One arena for all sessions. Each would otherwise keep room for the longest input that it has seen."""
+    kind, place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    with suppress(RuntimeError):  # the host program has registered one, which serves as well
+        onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", kind, 0, place), None)
+
+
 def _open(graph: Path, threads: int, unsigned: bool) -> Any:
+    _register_arena()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it keeps a plan and a buffer for every input length
     options.enable_mem_reuse = False  # buffers held for later nodes raise the peak
     options.log_severity_level = 3
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.use_env_allocators", "1")
     # Unsigned weights cannot saturate, but are half as fast.
     options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
