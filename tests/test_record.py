@@ -48,6 +48,11 @@ def test_a_key_gives_its_number_a_unit():
     assert alignment.is_sourced
 
 
+def test_fenced_json_is_read_as_data():
+    (piece,) = read(documents=['```json\r\n{"fee": 5}\r\n```\r\n']).record.pieces
+    assert (piece.source, piece.text) == ("documents[0].fee", "fee: 5")
+
+
 def test_today_comes_from_the_context_only():
     assert read(facts=["Today is Friday, March 1, 2019."]).record.today == Day(2019, 3, 1, 4)
     assert read(facts=["The sale began on March 1, 2019."]).record.today is None

@@ -124,6 +124,8 @@ def test_other_kinds_are_read_whole(text, kind):
         ("3月8日", "2019-03-08", Match.EQUAL),
         ("Saturday", "2019-03-08", Match.DIFFERENT),
         ("3 April 2025", "03/04/2025", Match.EQUAL),
+        ("15 March 2024", "15.03.2024", Match.EQUAL),
+        ("$40", "\x1b[1;31m$40\x1b[0m", Match.EQUAL),
         ("714-533-3555", "+1 714-533-3555", Match.FITS),
         ("HR-6623", "HR-6632", Match.DIFFERENT),
     ],

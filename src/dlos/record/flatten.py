@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from dlos.case import as_text, whole_characters
 from dlos.errors import InputError
+from dlos.text.markup import JSON_FENCE
 
 _WORD_GAP = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 _MAX_PYTHON_LITERAL = 200_000
@@ -27,6 +28,8 @@ class Field(NamedTuple):
 def parse_data(text: str) -> Any:
     """The object or array that the text holds, as JSON or as Python prints it; else the text itself."""
     stripped = text.strip().removeprefix("\ufeff")
+    if fenced := JSON_FENCE.fullmatch(stripped):
+        stripped = fenced[1].strip()
     if not stripped.startswith(("{", "[")):
         return text
     try:

@@ -87,6 +87,7 @@ DATES = _readers(
     _date,
     rf"(?<![a-z\d-]){_YEAR}([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?!\d|-\d\d?(?![\d:]))(?:t(?=\d))?",
     rf"(?<![\d/])(?P<either>)(?P<month>\d\d?)/(?P<day>\d\d?)/{_YEAR}",
+    rf"(?<![a-z\d.])(?P<either>)(?P<month>\d\d?)\.(?P<day>\d\d?)\.{_YEAR}(?!\.\d)",
     rf"(?:{_ZH_YEAR} ?)?(?<![\d.])(?P<month>{SMALL}) ?月份?(?: ?(?P<day>{SMALL}) ?[日号])?",
     rf"{_ZH_YEAR}(?!代)",
     rf"(?:(?<=[本下上每当次]月)|(?<=个月)|(?<=日[至到]))(?P<day>{SMALL})[日号]",

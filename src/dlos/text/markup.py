@@ -13,7 +13,7 @@ BULLET = "•"
 
 _BLOCKS = MarkdownIt("commonmark").disable(["code", "html_block", "inline"])
 THINK_TAG = re.compile(r"<(/?)think(?:ing)?>", re.IGNORECASE)
-JSON_FENCE = re.compile(r"\s*```json *\n(.*)\n *```\s*", re.DOTALL | re.IGNORECASE)
+JSON_FENCE = re.compile(r"\s*```json[ \r]*\n(.*)\n *```\s*", re.DOTALL | re.IGNORECASE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],]')
 _JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]\w\w\\u\w{4}|\\u\w{4}|\\.")
 LIST_MARKER = re.compile(r"^[ >]*+(?:[-*+•·] +|\d{1,3}[.)] +|\d{1,2}[、)）]|\d{1,2}\.(?=[^\x00-\x7f]))", re.M)

@@ -10,6 +10,7 @@ from dlos.types import Language
 HAN = "\u3400-\u9fff"
 _HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]{2,}")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SIMPLIFIER = OpenCC("t2s")
 # Chinese punctuation tells a pause from the comma in 1,000, so it keeps its width.
 _KEEP_WIDE = "，；！？（）"
@@ -37,6 +38,8 @@ _SIMPLE = _Simple()
 
 def simplify(text: str) -> str:
     """Simplified script, ASCII digits and letters, and plain spaces."""
+    if "\x1b" in text:
+        text = _TERMINAL_COLOUR.sub(lambda code: " " * len(code[0]), text)
     return text.translate(_SIMPLE)
 
 
