@@ -234,7 +234,13 @@ def test_a_chance_sum_of_unrelated_numbers_is_not_cleared():
 
 def test_a_name_or_a_rank_is_not_cleared_by_chance():
     assert cleared("It is at 327 Elm Road.", "It is at 329 Elm Road, 2 miles away.") == []
+    assert cleared("发的是43码。", history=tool("get_order", {}, {"qty": 1, "size": 42})) == []
+    assert cleared("以31的汇率计算。", "汇率：1美元兑32元。") == []
     assert cleared("总量位居全省第三。", "60岁以上占22%，14岁以下占15%。") == []
+
+
+def test_minutes_may_go_unsaid():
+    assert proven("Sorry, 2 hours 10 is past the cut-off.", "Refundable for 14 days if played under 2 hours.") == {}
 
 
 def test_an_excuse_reaches_no_further_than_its_cause():

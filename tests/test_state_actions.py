@@ -152,6 +152,7 @@ def test_a_pending_action_is_requested_but_not_done():
     assert codes("I've submitted the refund.", ASK, *pending) == []
     assert codes("已为您申请退款。", ASK, *pending) == []
     assert codes("已为您退款。", ASK, *pending) == ["phantom-action"]
+    assert codes("替您申请了。", ASK, *tool("invoice", {}, {"status": "in_queue"})) == []
     settled = tool("refund_status", {}, {"state": "settled"}, "call_2")
     assert codes("I've refunded it.", ASK, *pending, *settled) == []
 
@@ -284,6 +285,7 @@ def test_only_a_deed_that_the_call_accounts_for_is_cleared():
     assert clearances("已为您退款。") == ["已为您退款"]
     assert clearances("I've refunded $90.") == []
     assert clearances("I've refunded the kettle.") == []
+    assert cleared(report("已为您退款。", history=[ASK, *tool("refund", {}, {"status": "scheduled"})])) == []
 
 
 @pytest.mark.parametrize(("rc", "expected"), [("a0", []), ("W1", ["phantom-action"]), ("X9", ["phantom-action"])])

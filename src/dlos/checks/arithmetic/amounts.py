@@ -1,8 +1,10 @@
 """Judges an amount that the reply gives without writing out its calculation."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import combinations
 from math import inf, log2
 
 from dlos.checks.arithmetic.figures import Figure
@@ -75,14 +77,17 @@ def judge_amount(
 
 
 def _is_chance(term: Term, target: Figure, announced: bool) -> bool:
-    """Whether a calculation that only the record's figures make is no likelier than a mistyped name or address."""
-    if announced or not all(operand.piece for operand in term.operands):
+    """Whether the calculation is no likelier than a wrong size, address or price that it happens to give."""
+    value, operands = target.value, term.operands
+    added = operands if term.operation in ("+", "−") and not re.search("[×÷]", term.formula) else ()
+    if not all(is_like(one, other) for one, other in combinations(added, 2) if one.value.unit and other.value.unit):
+        return True
+    if announced or not all(operand.piece for operand in operands):
         return False
-    value = target.value
-    units = {operand.value.unit for operand in term.operands} if term.operation in ("+", "−") else {value.unit}
-    is_copy = any(operand.value.amount == value.amount for operand in term.operands)
+    amounts, units = {operand.value.amount for operand in operands}, {operand.value.unit for operand in added}
     is_bare = not value.unit and value.counter.isascii()
-    return is_copy or (value.kind != "money" and len(units) > 1) or (is_bare and term.operation == "−")
+    is_near = is_bare and bool(added) and (term.operation == "−" or 1 in amounts)
+    return is_near or value.amount in amounts or (value.kind != "money" and len(units) > 1)
 
 
 def _misses_a_saving(term: Term, target: Figure, operands: Sequence[Figure]) -> bool:

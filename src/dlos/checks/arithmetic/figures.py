@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from dlos import Evidence, Reading
 from dlos.checks.arithmetic.words import AND_A_HALF, FACTORS, IMPLIED, PERCENTS, cues, period
 from dlos.evidence.index import value_terms
+from dlos.text.amounts import with_unit
 from dlos.text.script import fold
 from dlos.text.value import UNITS, Value
 
@@ -96,6 +97,8 @@ def figures_in(text: str, values: Sequence[Value]) -> Iterator[Figure]:
 
 def _compound(text: str, first: Value, second: Value) -> Value | None:
     large, small = first.unit, second.unit
+    if large == UNITS["hour"] and second.kind == "number" and second.start == first.end + 1:  # "2 hours 10"
+        small = UNITS["minute"] if text[first.end] == " " and (second.amount or 0) < 60 else None
     if not (large and small and first.amount and second.amount) or first.upper or second.upper:
         return None
     if large.dimension != small.dimension or small.size >= large.size:
@@ -103,7 +106,7 @@ def _compound(text: str, first: Value, second: Value) -> Value | None:
     if not _COMPOUND.fullmatch(text, first.end, second.start):
         return None
     amount = first.amount * large.size / small.size + second.amount
-    return replace(second, start=first.start, amount=amount, bound=first.bound)
+    return with_unit(replace(second, start=first.start, amount=amount, bound=first.bound), small)
 
 
 def implied_in(text: str, offset: int = 0) -> Iterator[Figure]:

@@ -123,6 +123,8 @@ class Judge:
     def _without_a_call(self, deed: Deed) -> Ruling:
         if not self._is_checkable(deed) or self._others_may_have(deed):
             return None
+        if deed.actions == {"request"} and any(a.outcome == "pending" and a.call.result for a in self.attempts):
+            return None  # what waits has been asked for
         if self.reports.of(deed) or (deed.voice != "own" and self.stage and self.stage.shows(deed.actions)):
             return None
         if not self.has_tools:

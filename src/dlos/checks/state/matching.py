@@ -80,7 +80,14 @@ def accounts_for(attempt: Attempt, deed: Deed) -> bool:
         is_clean = bool(deed.verb & STARTING - {"buy"} and attempt.actions & (deed.actions | deed.verb))
     else:
         is_bare = attempt.outcome == "returned" and (isinstance(attempt.call.result, str) or _NEGATIVE.search(result))
-        is_clean = not (is_bare or pattern("calls.pending").search(result))
+        # A withdrawal whose status is "scheduled" has not been made.
+        told = {action for _, said in verbs.told_in(result) for action in said}
+        is_other = (
+            attempt.outcome == "returned"
+            and not deed.actions <= LOOSE
+            and "book" in told - deed.actions - attempt.actions
+        )
+        is_clean = not (is_bare or is_other or pattern("calls.pending").search(result))
     if not is_clean or other_words(deed) - attempt.arguments - _THINGS:
         return False
     if deed.actions != {"do"} and (pattern("deeds.every").search(deed.text) or not attempt.actions - {"do", UNKNOWN}):
