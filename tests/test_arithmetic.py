@@ -127,6 +127,7 @@ def test_equations(template, right, wrong):
         "6 ÷ 2(1 + 2) = 1",
         "Mon-Fri 9-5 = 40 hours",
         "1/2 cup = 120 ml",
+        "It starts at 09:00 UTC, which is 11:00 for you, and lasts 90 minutes.",
         "1.000 + 500 = 1.500",
         "3月4日 + 7天 = 3月11日",
         "3 mugs - only $5 + $3 = $8",

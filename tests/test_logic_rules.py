@@ -201,7 +201,7 @@ def test_the_manuals_examples(make_guard, monkeypatch):
         ("rules = [", "rules.toml"),
         ('rules = ["Cats are pets."]', "version = 1"),
         ("version = 2\nnewer = 1", "found 2"),
-        ('version = 1\n[[rule]]\nthen = "' + "it is false that " * 999 + 'Bo walks"', "400 fit"),
+        ('version = 1\n[[rule]]\nthen = "' + "it is false that " * 999 + 'Bo walks"', "1200 fit"),
         ("version = 1\nexclusiv = []", "did you mean 'exclusive'"),
         ('version = 1\nrules = "Cats are pets."', "rules: expected a list"),
         ("version = 1\nrules = [5]", "rules[0]: a rule must be text"),

@@ -85,6 +85,11 @@ def test_results_that_are_no_failure(result):
     assert codes("I've refunded your order.", ASK, *tool("shop.refund_order", {}, result)) == []
 
 
+def test_what_was_set_up_need_not_be_carried_out_yet():
+    made = tool("create_shipment", {}, {"ok": True, "shipped": False})
+    assert codes("I've created the shipment.", ASK, *made) == []
+
+
 @pytest.mark.parametrize(
     "output",
     [
@@ -118,6 +123,8 @@ def test_results_that_are_no_failure(result):
         "已退款的订单不能再开票。",
         "您已经支付了账单。",
         "是否已经退款？",
+        "我刚才说已退款是错的。",
+        "之前说退款成功，是我弄错了。",
     ],
 )
 def test_words_that_claim_no_deed(output):

@@ -28,6 +28,8 @@ def one(text):
         ("八五折", "percent", "85", "percent", "exact"),
         ("三成", "percent", "30", "percent", "exact"),
         ("百分之十二", "percent", "12", "percent", "exact"),
+        ("千分之三", "percent", "0.3", "percent", "exact"),
+        ("万分之五", "percent", "0.05", "percent", "exact"),
         ("超过1亿", "number", "100000000", None, "above"),
         ("约2185万人", "number", "21850000", None, "about"),
         ("30多万", "number", "300000", None, "above"),

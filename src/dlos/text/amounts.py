@@ -17,6 +17,7 @@ _SIGNS = lexicon.meanings("currency_signs")
 _BEFORE = lexicon.meanings("bounds_before")
 _AFTER = lexicon.meanings("bounds_after")
 _SHORT_SCALES = {"m": 10**6, "b": 10**9}
+_PERCENT_OF_A_PART = {"百分之": Decimal(1), "千分之": Decimal("0.1"), "万分之": Decimal("0.01")}
 
 _UNIT = any_of(UNIT_NAMES)
 _STARTS = "".join({re.escape(word[0]) for word in [*_SIGNS, *lexicon.words("numerals")]})
@@ -24,8 +25,8 @@ _AFTER_YUAN = re.compile(
     rf"(?![{HAN}])|{any_of(lexicon.words('after_yuan'))}|[{HAN}]{{0,2}}{any_of(lexicon.words('money_nouns'))}"
 )
 _AMOUNT = re.compile(
-    rf"(?=[-\d.{CHINESE_DIGIT}十百半ah{_STARTS}])"
-    rf"(?P<minus>(?<![\w)%\0])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|百分之)?"
+    rf"(?=[-\d.{CHINESE_DIGIT}十百千万半ah{_STARTS}])"
+    rf"(?P<minus>(?<![\w)%\0])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|[百千万]分之)?"
     rf"(?:(?P<number>{NUMBER})(?:st|nd|rd|th)?|(?P<word>半|\bhalf an?(?= )|\ban?(?= )))"
     rf"(?P<more>[多余]|个半)? ?(?:(?P<tenths>折|成(?![本功员为人交立年熟品都绩])[{CHINESE_DIGIT}]?)"
     rf"|-? ?(?![$€]\d)(?P<unit>{_UNIT}))?"
@@ -67,12 +68,12 @@ def with_unit(value: Value, unit: Unit | None) -> Value:
 
 def _amount(match: re.Match[str]) -> Value | None:
     text, sign, name = match.string, (match["sign"] or "").strip(), match["unit"]
-    signed, named = "percent" if sign == "百分之" else _SIGNS.get(sign, ""), UNIT_NAMES.get(name, "")
+    signed, named = "percent" if sign in _PERCENT_OF_A_PART else _SIGNS.get(sign, ""), UNIT_NAMES.get(name, "")
     unit = UNITS.get(named if (signed, named) in SHARED_SIGNS else signed or named)  # $100 HKD
     number = _number(match, unit)
     if number is None:
         return None
-    amount, step = number
+    amount, step = (figure * _PERCENT_OF_A_PART.get(sign, 1) for figure in number)
     end = match.start() + len(match[0].rstrip())
     if sign and name in _SHORT_SCALES:
         amount, step = amount * _SHORT_SCALES[name], step * _SHORT_SCALES[name]

@@ -54,6 +54,7 @@ def judge_point(
     # Counting the first day, or from the day after, is a matter of custom.
     if (
         not provable
+        or "zone" in sentence
         or _grain(target.value) < 2
         or any(step.miss <= 1 for step in steps)
         or not sentence & {"result", "later", "earlier"}

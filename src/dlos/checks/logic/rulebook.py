@@ -31,13 +31,14 @@ from dlos.checks.logic.theory import WITNESS, Prover, Theory
 from dlos.checks.logic.tokens import AUTHOR, Tokens, find, made, tokenize, without
 from dlos.errors import ConfigError, unknown
 from dlos.settings import read_table
-from dlos.text.split import MAX_SENTENCE, sentences
+from dlos.text.split import sentences
 from dlos.types import Evidence
 
 VERSION = 1
 _KEYS = ("version", "rules", "exclusive", "rule")
 _RULE_KEYS = ("name", "if", "unless", "then", "forbid")
 _NAMED = 6
+_LONGEST_TEXT = 1200
 
 
 @dataclass(slots=True)
@@ -143,8 +144,8 @@ class _Reader:
         return [text.strip() for text in texts]
 
     def tokens(self, text: str) -> Tokens:
-        if len(text) > MAX_SENTENCE:
-            raise self.error(f"a text has {len(text)} characters, and {MAX_SENTENCE} fit: split it into a list")
+        if len(text) > _LONGEST_TEXT:
+            raise self.error(f"a text has {len(text)} characters, and {_LONGEST_TEXT} fit: split it into a list")
         return tokenize(text, AUTHOR) or self.unreadable(text)
 
     def evidence(self, text: str) -> Evidence:

@@ -130,6 +130,8 @@ def _read(result: Any, actions: Actions) -> Sign:
         return found["pending"]  # "debited": false, because it waits
     if {"succeeded", "failed"} <= {outcome for outcome, sign in found.items() if _is_action_flag(sign)}:
         return "unclear", "", result  # "created": true, "shipped": false
+    if "create" in actions and "succeeded" in found and "failed" in found and _is_action_flag(found["failed"]):
+        return "unclear", "", result  # "ok": true, "shipped": false, for a shipment that was only to be set up
     order: tuple[Outcome, ...] = ("unclear", "failed", "pending", "succeeded")
     return next((found[outcome] for outcome in order if outcome in found), ("returned", "", result))
 
