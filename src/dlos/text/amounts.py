@@ -25,7 +25,7 @@ _AFTER_YUAN = re.compile(
     rf"(?![{HAN}])|{any_of(lexicon.words('after_yuan'))}|[{HAN}]{{0,2}}{any_of(lexicon.words('money_nouns'))}"
 )
 _AMOUNT = re.compile(
-    rf"(?=[-\d.{CHINESE_DIGIT}十百千万半ah{_STARTS}])"
+    rf"(?=[-\d.{CHINESE_DIGIT}十百半ah{_STARTS}]|[千万]分之)"
     rf"(?P<minus>(?<![\w)%\0])(?<![\d)%] )-)?(?P<sign>{any_of(_SIGNS)} ?|[百千万]分之)?"
     rf"(?:(?P<number>{NUMBER})(?:st|nd|rd|th)?|(?P<word>半|\bhalf an?(?= )|\ban?(?= )))"
     rf"(?P<more>[多余]|个半)? ?(?:(?P<tenths>折|成(?![本功员为人交立年熟品都绩])[{CHINESE_DIGIT}]?)"
