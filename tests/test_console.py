@@ -1,5 +1,7 @@
 """The console in Chromium, against the real server, model and database."""
 
+import ast
+import inspect
 import json
 import re
 
@@ -11,6 +13,7 @@ from playwright.sync_api import expect
 from serving import serve as serve
 
 from dlos.case import parse_case
+from dlos.learn import gate
 from dlos.server.app import CONSOLE
 from dlos.settings import load_settings
 from dlos.types import CODES, DECISIONS
@@ -22,6 +25,7 @@ EXAMPLES = {
     for name in LANGUAGES
 }
 CASES = {case["id"]: case for case in EXAMPLES["en"]}
+TRANSLATIONS = {name: texts.pop("translations") for name, texts in TEXTS.items()}
 HOSTILE = '<img src=x onerror="document.title=1"><b>bold</b>'
 
 expect.set_options(timeout=30_000)
@@ -306,6 +310,26 @@ def test_a_policy_is_learned_compared_exported_activated_and_rolled_back(visit, 
         page.get_by_role("dialog").get_by_role("button", name=button).click()
         expect(page.locator(".versions li", has_text="Active")).to_contain_text(active)
         assert server.client.post("/v1/check", json=CASES["promise"]).json()["decision"] == decision
+
+
+def test_the_gates_reasons_are_in_chinese(visit, server):
+    page = visit(server, "policy", locale="zh")
+    press(page, TEXTS["zh"]["learn"]["run"])
+    expect(page.locator(".reason")).to_have_text(
+        "复核太少：至少需要来自 10 段对话的 30 条复核，目前有 0 条，来自 0 段对话"
+    )
+
+
+def test_every_phrase_of_the_gate_is_translated():
+    tree = ast.parse(inspect.getsource(gate))
+    docstrings = {
+        node.value for node in ast.walk(tree) if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call)
+    }
+    texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings]
+    phrases = [text for text in texts if isinstance(text, str) and " " in text]
+    assert phrases and [phrase for phrase in phrases if not any(phrase in one for one in TRANSLATIONS["zh"])] == []
+    for english, text in TRANSLATIONS["zh"].items():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", text))
 
 
 def test_the_slider_previews_thresholds_and_changes_nothing(visit, server):

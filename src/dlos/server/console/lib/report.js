@@ -1,7 +1,7 @@
 // Comparisons of two policies, and the reports of `dlos learn`.
 
 import { h } from "./dom.js";
-import { count, named, percent, t } from "./texts.js";
+import { count, named, percent, t, translated } from "./texts.js";
 import { badge, DECISIONS, fold, icon, table } from "./widgets.js";
 
 const estimate = (share) =>
@@ -85,6 +85,11 @@ export function comparisonView(
   );
 }
 
+function reasonView(reason) {
+  const text = translated(reason);
+  return h("p.reason", { lang: text ? null : "en" }, text ?? reason);
+}
+
 export function proposalView(proposal, ...buttons) {
   const { accepted, reasons, budget, tables } = proposal;
   const tone = accepted ? "PASS" : "REWRITE";
@@ -97,7 +102,7 @@ export function proposalView(proposal, ...buttons) {
         "div",
         h("strong", t(accepted ? "report.accepted" : "report.refused")),
         h("p", t(accepted ? "report.acceptedWhy" : "report.refusedWhy")),
-        reasons.map((reason) => h("p.reason", { lang: "en" }, reason)),
+        reasons.map(reasonView),
       ),
       h("div.row", buttons),
     ),

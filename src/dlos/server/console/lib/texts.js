@@ -9,10 +9,22 @@ export async function loadTexts(name) {
   document.documentElement.lang = name === "zh" ? "zh-CN" : "en";
 }
 
+const SLOT = /\{(\w+)\}/g;
+const filled = (text, values) => text.replace(SLOT, (_, name) => values[name]);
+
 /** The text at a path such as `check.title`, with each `{name}` in it filled in. */
 export function t(path, values = {}) {
   const text = path.split(".").reduce((group, key) => group[key], texts);
-  return text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+  return filled(text, values);
+}
+
+/** An English sentence of the server's in the current language, or undefined. Each `{name}` stands for a figure. */
+export function translated(sentence) {
+  for (const [english, text] of Object.entries(texts.translations)) {
+    const pattern = english.replace(/[().]/g, "\\$&").replace(SLOT, "(?<$1>\\S+)");
+    const found = sentence.match(`^${pattern}$`);
+    if (found) return filled(text, found.groups);
+  }
 }
 
 /** The name of something that the server sent, or the thing itself if it has none. */
