@@ -273,3 +273,8 @@ def test_the_manuals_command_and_settings(loaded, tmp_path, monkeypatch):
     assert CliRunner().invoke(app, shlex.split(command, comments=True)[1:]).stdout.endswith("人口约2185万。\n")
     (tmp_path / "dlos.toml").write_text(table)
     assert load_settings(tmp_path / "dlos.toml").repair_model == "qwen2.5:7b"
+
+
+def test_the_attempts_share_one_reading_of_the_context(guard):
+    repair = guard.repair("The warranty lasts five years.", {"documents": ["The warranty lasts two years."]})
+    assert repair.method == "edited" and len({id(trace.reading.record) for trace in repair.traces}) == 1

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from dlos.repair.clauses import Clause, read_clauses
 from dlos.repair.draft import Draft
@@ -128,15 +128,17 @@ def _edit_json(text: str, start: int, end: int, plan: Plan) -> str:
 
     A value that has to go becomes null, or leaves its array. Keys stay.
     """
-    spans = sorted([*plan.drops, *(span for span, _ in plan.changes)], key=lambda span: span.start)
-    starts, reach = [span.start for span in spans], list(accumulate((span.end for span in spans), max))
+    leaves = list(_leaves(text, start, end))
+    spans = [leaf for leaf, _ in leaves]
+    changes, drops = _by_leaf(spans, [span for span, _ in plan.changes]), _by_leaf(spans, plan.drops)
+    sourced, instead = _by_leaf(spans, plan.sourced), dict(plan.changes)
     parts, kept_to, left = [], start, False
-    for leaf, in_array in _leaves(text, start, end):
-        before = bisect_left(starts, leaf.end)
-        if not before or reach[before - 1] <= leaf.start:
+    for leaf, in_array in leaves:
+        if not (changes[leaf] or drops[leaf]):
             left = True
             continue
-        new = _edit_leaf(text, leaf, plan)
+        own = [(span, instead[span]) for span in changes[leaf] if leaf.covers(span)]
+        new = _edit_leaf(text, leaf, Plan(own, drops[leaf], sourced[leaf]))
         left = left or bool(new)
         parts += [text[kept_to : leaf.start], new or (_GONE if in_array else "null")]
         kept_to = leaf.end
@@ -157,10 +159,18 @@ def _leaves(text: str, start: int, end: int) -> Iterator[tuple[Span, bool]]:
             yield Span(*token.span()), opened[-1] == "["
 
 
+def _by_leaf(leaves: Sequence[Span], spans: Sequence[Span]) -> dict[Span, list[Span]]:
+    """The spans that overlap each leaf."""
+    starts, ends = [leaf.start for leaf in leaves], [leaf.end for leaf in leaves]
+    found = defaultdict(list)
+    for span in spans:
+        for leaf in leaves[bisect_right(ends, span.start) : bisect_left(starts, span.end)]:
+            found[leaf].append(span)
+    return found
+
+
 def _edit_leaf(text: str, leaf: Span, plan: Plan) -> str:
-    written = text[leaf.start : leaf.end]
-    changes = [(span, new) for span, new in plan.changes if leaf.covers(span)]
-    drops = list(filter(leaf.overlaps, plan.drops))
+    written, changes, drops = text[leaf.start : leaf.end], plan.changes, plan.drops
     if not written.startswith('"'):
         return changes[0][1].replace(",", "") if not drops and [span for span, _ in changes] == [leaf] else ""
     offsets = [char.start() for char in _JSON_CHAR.finditer(text, leaf.start + 1, leaf.end - 1)]
@@ -168,13 +178,6 @@ def _edit_leaf(text: str, leaf: Span, plan: Plan) -> str:
     def inside(span: Span) -> Span:
         return Span(bisect_left(offsets, span.start), bisect_left(offsets, span.end))
 
-    own = replace(
-        plan,
-        changes=[(inside(span), new) for span, new in changes],
-        drops=list(map(inside, drops)),
-        sourced=[inside(span) for span in plan.sourced if leaf.covers(span)],
-        note="",
-        fixed=0,
-    )
+    own = Plan([(inside(span), new) for span, new in changes], [*map(inside, drops)], [*map(inside, plan.sourced)])
     edited = _edit_prose(read_reply(json.loads(written)), own)
     return edited and json.dumps(edited, ensure_ascii=written.isascii())

@@ -72,6 +72,8 @@ class Layout:
         """Drop a sentence that runs over a line break, and tell whether the fault is in one."""
         at = self.line_at(fault.start)
         own = [sentence for sentence in self.lines[at].sentences if sentence.overlaps(fault)]
+        if own and self.gone.issuperset(own):  # an earlier fault took it
+            return True
         parts = set(own)
         for step, edge in ((1, -1), (-1, 0)):
             here = at

@@ -115,20 +115,19 @@ class Planner:
         return bool(own) and any(a.value.day and not a.is_specific for a in beside)
 
     def _repeats(self, changes: dict[Span, str]) -> dict[Span, str]:
-        """The same changes, wherever the reply says a wrong value again."""
+        """The same changes, wherever the reply says a wrong value again, unless as a calculation's right result."""
         right = {self._written(span): new for span, new in changes.items()}
         taken = {a.value for span in changes for a in self._within(span)}
+        first = {self._written(value): value for value in sorted(taken, key=lambda value: -value.start)}
         return {
-            a.value: right[self._written(a.value)]
+            a.value: right[written]
             for a in self.alignments
-            if self._written(a.value) in right and a.value not in taken and not a.is_sourced and self._follows(a, taken)
+            if (written := self._written(a.value)) in right and written in first and first[written].end <= a.value.start
+            if a.value not in taken and not a.is_sourced and not self._is_proven(a.value)
         }
 
-    def _follows(self, alignment: Alignment, wrong: Collection[Span]) -> bool:
-        """Whether a value comes after its wrong twin, and is not itself the right result of a calculation."""
-        value = alignment.value
-        after = any(other.end <= value.start and self._written(other) == self._written(value) for other in wrong)
-        return after and not any(clearance.span.covers(value) for clearance in self.cleared)
+    def _is_proven(self, value: Span) -> bool:
+        return any(clearance.span.covers(value) for clearance in self.cleared)
 
     def _calculated_from(self, spans: Sequence[Span]) -> list[Span]:
         """The figures whose calculation uses an unsourced value in one of the spans."""
