@@ -310,6 +310,10 @@ def test_text_outside_a_delta_does_not_pass_unread(dlos, upstream, step):
     assert "refunded" not in dlos.client.post("/v1/chat/completions", json={"messages": SHOP, "stream": True}).text
 
 
+def test_half_of_an_emoji_does_not_break_a_stream(hasty):
+    assert slowly(hasty, "Fine. \ud83d\ude00 Good. Bye.", step=7)[0] == ["Fine.", " \ud83d\ude00 Good.", " Bye."]
+
+
 def test_other_events_and_true_copies_of_the_text_pass_through(client, upstream):
     upstream.stream({"sources": [1]}, chunk("Hel", text="Hel"), chunk("lo!", message={"content": "Hello!"}), *ending())
     first, second, third, *_ = ask(client)

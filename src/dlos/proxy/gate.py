@@ -38,7 +38,7 @@ class Gate:
         if self.stopped or self.finished:
             return False
         if self._uncut:  # cut once for all the chunks that came together
-            self._complete += self._cutter.feed("".join(self._uncut))
+            self._complete += self._cutter.feed(whole_characters("".join(self._uncut)))
             self._uncut = []
         return bool(self._complete)
 
@@ -62,12 +62,12 @@ class Gate:
     def advance(self) -> list[Json]:
         """Check all the complete sentences that wait. Returns the chunks to send."""
         written, self._complete = self._complete, ""
-        text = self._vetted(self._rejoined(whole_characters(written)), self._read + len(written))
+        text = self._vetted(self._rejoined(written), self._read + len(written))
         if text is None:
             self.stopped = True
             return []
         self._read += len(written)
-        self._changed |= text != whole_characters(written)
+        self._changed |= text != written
         self._released.append(text)
         self._window.add(text)
         chunks = self._held.take(len(written))

@@ -108,9 +108,10 @@ def drop_strays(choice: Json, part: str, said: "Said") -> None:
     """Empty the fields beside a choice's `part` that say more than it has said, as no check reads them."""
     for name in _COPIES:
         if name != part and choice.get(name):
+            own = Said.of(_object(choice.get(part)))
             copy = Said.of(choice[name] if isinstance(choice[name], dict) else {"content": choice[name]})
-            repeats = copy.text == content_of(_object(choice.get(part))) or said.text.endswith(copy.text)
-            if not repeats or (copy.tool_calls() and copy.tool_calls() != said.tool_calls()):
+            repeats = copy.text == own.text or said.content.endswith(copy.text)
+            if not repeats or copy.tool_calls() not in ([], own.tool_calls()):
                 choice[name] = None
 
 
@@ -153,6 +154,10 @@ class Said:
         said = cls()
         said.add(message, whole=True)
         return said
+
+    @property
+    def content(self) -> str:
+        return "".join(self._content)
 
     @property
     def text(self) -> str:
