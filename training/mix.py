@@ -51,6 +51,7 @@ LAST_SHARES = {
     "mtrag": (0.3, 0),
     "gsm8k": (0.1, 0),
 }
+BENCHMARKED = ("ragtruth", "citecheck", "q2", "decode", "wice", "summedits", "citod")
 WRITTEN = Path(__file__).with_name("written")
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
 
@@ -92,7 +93,7 @@ def twins_of(rows, count, chance):
 
 
 def late_rounds(training, old_scenes, out):
-    """Write the rows of the last two rounds, and return their held-out scenes."""
+    """Write the rows of the fifth and later rounds, and return their held-out scenes."""
     chance = random.Random(2)
     rows = chance.sample(old_scenes, len(old_scenes) * 11 // 20) + chance.sample(scenes(WRITTEN / "third"), 500)
     rows = [varied(row, chance) for row in rows]
@@ -111,7 +112,22 @@ def late_rounds(training, old_scenes, out):
     lists = [catalogue(chance) for _ in range(700)]
     write(out / "validation" / "catalogues.jsonl", lists[:100])
     write(out / "round6.jsonl", lists[100:] + chance.sample(rows, 2000))
-    return held_out
+    return held_out + last_round(rows, lists[100:400], out)
+
+
+def last_round(earlier, lists, out):
+    """Add claims that need a step of inference, and twin scenes in which one reply has opposite labels."""
+    chance = random.Random(3)
+    public = [row for row in earlier if row["id"].startswith(BENCHMARKED)]
+    others = [row for row in earlier if not row["id"].startswith(BENCHMARKED)]
+    rows = lists + chance.sample(public, len(public) * 2 // 3) + chance.sample(others, 5000)
+    fifth = scenes(WRITTEN / "fifth")
+    claims, unseen = split([row for row in fifth if row["id"].startswith("claims")], 6)
+    review = [row for row in fifth if row["id"].startswith("review")]
+    write(out / "validation" / "claims.jsonl", unseen)
+    write(out / "validation" / "review.jsonl", review)
+    write(out / "round7.jsonl", rows + claims + [row for row in fifth if row["id"].startswith("turns")])
+    return chance.sample(unseen, 150) + chance.sample(review, 200)
 
 
 def main(cases, out):
