@@ -1,4 +1,5 @@
-FROM python:3.11-slim-bookworm AS base
+# On Arm, the wheel of z3-solver needs glibc 2.38, which Debian has from trixie on.
+FROM python:3.11-slim-trixie AS base
 ENV PATH=/opt/dlos/bin:$PATH \
     DLOS_CACHE_DIR=/var/cache/dlos/models \
     HF_HOME=/var/cache/dlos/hub \
