@@ -141,3 +141,21 @@ def nested(depth):
 def test_bad_cases_name_the_cause(case, message):
     with pytest.raises(InputError, match=message):
         read_case(parse_case(case))
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("edge", ["|", ""])
+def test_a_tables_cells_are_read_with_their_columns(edge, newline):
+    rows = ["Plan | **Fee** | Seats", ":--|--:|---", "Team | $40 | 5", "Scale | $90 | 20"]
+    text = newline.join(["Our plans:", *(f"{edge}{row}{edge}" for row in rows), "", "Ask us."])
+    pieces = read(documents=[text]).record.pieces
+    named = ["Plan: Team; Fee: $40; Seats: 5", "Plan: Scale; Fee: $90; Seats: 20"]
+    assert [piece.text for piece in pieces] == ["Our plans:", *named, "Ask us."]
+    assert pieces[1].quote == f"{edge}Team | $40 | 5{edge}"
+    assert len({piece.group for piece in pieces}) == len(pieces)
+
+
+def test_a_ragged_table_loses_no_cell():
+    text = "| Plan | Fee | Seats |\n|---|---|---|\n| Team | $40 | 5 | until May |"
+    pieces = read(documents=[text]).record.pieces
+    assert [piece.text for piece in pieces] == ["| Plan | Fee | Seats |", "| Team | $40 | 5 | until May |"]

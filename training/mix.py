@@ -15,6 +15,7 @@ from catalogues import catalogue
 from derived import derive
 from labels import relabelled
 from scenes import cases_in
+from tables import SCHEMAS, table_case
 from varied import varied
 
 # The share of each set that the first and the second round train on, and how many faulty twins of its
@@ -130,6 +131,14 @@ def last_round(earlier, lists, out):
     return chance.sample(unseen, 150) + chance.sample(review, 200)
 
 
+def write_tables(out):
+    """Validation takes one schema in eight, so its domains are new to the model."""
+    chance = random.Random(4)
+    seen = [schema for at, schema in enumerate(SCHEMAS) if at % 8]
+    write(out / "tables.jsonl", [table_case(schema, chance) for schema in seen * 20])
+    write(out / "validation" / "tables.jsonl", [table_case(schema, chance) for schema in SCHEMAS[::8] * 16])
+
+
 def main(cases, out):
     first_chance, chance = random.Random(0), random.Random(1)
     first, second, calibration, training = [], [], [], {}
@@ -151,6 +160,7 @@ def main(cases, out):
     calibration += chance.sample(held_out, min(len(held_out), 400))
     write(out / "calibration.jsonl", calibration + late_rounds(training, rows, out))
     write(out / "round1.jsonl", first)
+    write_tables(out)
     write(out / "round2.jsonl", second)
     write(out / "small.jsonl", chance.sample(second, len(second) * 3 // 8))
     # The third round mends kinds of error that validation showed, among rows of the second against forgetting.

@@ -6,6 +6,7 @@ from typing import Any
 from dlos.case import Context, Function, Limits, Message, as_text
 from dlos.record.flatten import fields, in_words, parse_data
 from dlos.record.parts import Call, Piece, Record, Role, Turn
+from dlos.record.tables import named_rows
 from dlos.text import lexicon
 from dlos.text.markup import prose, without_decoration
 from dlos.text.script import fold, simplify
@@ -132,7 +133,20 @@ class _Builder:
 
     def add_prose(self, source: str, role: Role, text: str) -> None:
         # Code in a document is evidence; in the assistant's own turns it is skipped, as in the reply.
-        plain = prose(text) if role == "assistant" else without_decoration(simplify(text))
+        if role == "assistant":
+            self.add_sentences(source, role, text, prose(text))
+            return
+        simple = simplify(text)
+        plain, end = without_decoration(simple), 0
+        for table, rows in named_rows(simple, plain):
+            self.add_sentences(source, role, text[end : table.start], plain[end : table.start])
+            for row, named in rows.items():
+                self.group += 1
+                self.add_piece(source, role, named, text[row.start : row.end].strip())
+            end = table.end
+        self.add_sentences(source, role, text[end:], plain[end:])
+
+    def add_sentences(self, source: str, role: Role, text: str, plain: str) -> None:
         end = 0
         for span in sentences(plain):
             self.group += "\n" in plain[end : span.start]

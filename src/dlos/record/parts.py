@@ -33,7 +33,7 @@ def _values(text: str, key: str) -> tuple[Value, ...]:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Piece:
-    """One sentence of prose, or one field of JSON data."""
+    """One sentence of prose, one row of a table, or one field of JSON data."""
 
     position: int
     """Its place in `Record.pieces`."""
