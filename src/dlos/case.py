@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from dlos.errors import InputError, describe, unknown
 
@@ -139,7 +139,7 @@ class Case(_Model):
     id: str | int | None = None
     conversation_id: str | int | None = None
     tool_calls: list[ToolCall] = []
-    context: Context = Context.model_construct()
+    context: Context = Field(default_factory=Context.model_construct)
 
     @classmethod
     def _check_keys(cls, data: Mapping[str, Any]) -> None:

@@ -58,7 +58,9 @@ def _progress() -> Iterator["Progress"]:
     def show(stage: str, done: int, total: int) -> None:
         nonlocal written
         bar.update(task, description=stage, completed=done, total=total)
-        if bar.disable and (done == total or time.monotonic() - written > _SECONDS_BETWEEN_LINES):
+        if not bar.disable:  # it stops between stages, where the embedder's download has bars of its own
+            (bar.start if done < total else bar.stop)()
+        elif done == total or time.monotonic() - written > _SECONDS_BETWEEN_LINES:
             console.print(f"{stage}: {done:,} of {total:,}")
             written = time.monotonic()
 
