@@ -11,10 +11,12 @@ from dlos.case import parse_case
 from dlos.evidence.dossier import read_case
 from dlos.models.tagger import Tagger
 from dlos.settings import load_settings
-from dlos.sources.base import Answer, Source
+from dlos.sources.base import Answer, Passage, Source
 from dlos.sources.knowledge.build import update_index
+from dlos.sources.matter import Matter
 from dlos.sources.privacy import public_part
 from dlos.sources.registry import load_sources
+from dlos.text.reply import read_reply
 from dlos.types import Evidence
 
 PAGE = Evidence("https://example.org/a", "A page.")
@@ -292,3 +294,12 @@ def test_the_public_part_keeps_offsets_and_nothing_private(parts):
     assert "zq7" not in repr(part)
     assert len(part.text) == len(output)
     assert all(part.text[claim.start : claim.end] == output[claim.start : claim.end] for claim in part.claims)
+
+
+@pytest.mark.parametrize(("nearness", "explains"), [(0.4, True), (0.2, False)])
+def test_a_paraphrase_may_rest_on_a_passage_that_is_too_far_to_refute(nearness, explains):
+    reply = read_reply("The well gushed for nearly three months.")
+    passage = Passage("spill.txt:1", "Oil flowed from the seabed over 87 days.", "", nearness)
+    matter = Matter(reply.claims[0], reply, passage, Fake("kb", 10, None))
+    assert matter.could_explain() == explains
+    assert not matter.could_refute()

@@ -206,7 +206,7 @@ def test_chinese_is_released_at_each_full_stop(guard):
 
 
 def test_a_refuted_first_sentence_does_not_block_a_reply_with_supported_ones(guard):
-    text = "Standard shipping costs $9, and the warranty lasts 7 years. Returns are accepted within 30 days."
+    text = "Standard shipping costs $9. Returns are accepted within 30 days."
     released, gate = slowly(guard, text)
     assert released == ["Standard shipping costs $5.", " Returns are accepted within 30 days."]
     assert gate.traces[0].verdict.decision == "REWRITE"

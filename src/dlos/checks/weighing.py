@@ -152,7 +152,7 @@ class _Hearing:
         if not all(value.is_sourced for value in values) and chance(self.second.doubt_about(claim)) >= _SURE:
             return None
         cited = [p for p in backers if p in own and self.matter(claim, p).is_related(any(quoted) and all(quoted))]
-        cited = cited or list(islice((p for p in own if self.matter(claim, p).is_related()), 1))
+        cited = cited or list(islice((p for p in own if self.matter(claim, p).could_explain()), 1))
         return _support(claim, cited, "self-contradiction") if cited else None
 
     def values(self, claim: Claim) -> list[Alignment]:

@@ -10,6 +10,7 @@ from dlos.text.script import fold, language_of
 from dlos.types import Evidence
 
 _NEAR = 0.5
+_NEAR_ENOUGH = 0.35
 _SOME = 0.25
 _HALF = 0.5
 _OVER_HALF = 0.6
@@ -49,6 +50,10 @@ class Matter:
         own = content(self.claim)
         own += [self.subject] if self.subject and self.subject.end <= self.claim.start else []
         return bool(own) and self._share(own) >= (_SOME if same_values else _HALF)
+
+    def could_explain(self) -> bool:
+        """Whether the passage may be why the model stopped doubting the claim. A free paraphrase is not very near."""
+        return self.nearness >= _NEAR_ENOUGH or self.is_related()
 
     def could_support(self, same_values: bool) -> bool:
         """Whether the passage has the claim's subject and most of its words; fewer, if it has the claim's values."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dlos.models.embedder import Embedder
     from dlos.sources.knowledge.search import Searcher
 
-_PASSAGES = 3
+_PASSAGES = 5
 _RELEVANT = 0.33
 _BEHIND_BEST = 0.2
 
