@@ -53,6 +53,8 @@ LAST_SHARES = {
     "gsm8k": (0.1, 0),
 }
 BENCHMARKED = ("ragtruth", "citecheck", "q2", "decode", "wice", "summedits", "citod")
+# Validation takes one schema of a table in eight, so its domains are new to the model.
+SEEN_SCHEMAS = [schema for at, schema in enumerate(SCHEMAS) if at % 8]
 WRITTEN = Path(__file__).with_name("written")
 PERSONAL = re.compile(r"\b(i|my|me)\b", re.IGNORECASE)
 
@@ -113,10 +115,10 @@ def late_rounds(training, old_scenes, out):
     lists = [catalogue(chance) for _ in range(700)]
     write(out / "validation" / "catalogues.jsonl", lists[:100])
     write(out / "round6.jsonl", lists[100:] + chance.sample(rows, 2000))
-    return held_out + last_round(rows, lists[100:400], out)
+    return held_out + last_rounds(rows, lists[100:400], out)
 
 
-def last_round(earlier, lists, out):
+def last_rounds(earlier, lists, out):
     """Add claims that need a step of inference, and twin scenes in which one reply has opposite labels."""
     chance = random.Random(3)
     public = [row for row in earlier if row["id"].startswith(BENCHMARKED)]
@@ -127,15 +129,22 @@ def last_round(earlier, lists, out):
     review = [row for row in fifth if row["id"].startswith("review")]
     write(out / "validation" / "claims.jsonl", unseen)
     write(out / "validation" / "review.jsonl", review)
-    write(out / "round7.jsonl", rows + claims + [row for row in fifth if row["id"].startswith("turns")])
-    return chance.sample(unseen, 150) + chance.sample(review, 200)
+    turns = [row for row in fifth if row["id"].startswith("turns")]
+    write(out / "round7.jsonl", rows + claims + turns)
+    calibration = chance.sample(unseen, 150) + chance.sample(review, 200)
+    # Claims in the style of news reports, among the kinds of row that the round before had too few of.
+    rows, unseen = split(scenes(WRITTEN / "sixth"), 8)
+    write(out / "validation" / "reports.jsonl", unseen)
+    for name, count in (("agents", 700), ("written", 700), ("citecheck", 300), ("ragtruth", 150), ("support", 300)):
+        rows += chance.sample([row for row in earlier if row["id"].startswith(name)], count)
+    rows += [table_case(schema, chance) for schema in SEEN_SCHEMAS * 8]
+    write(out / "round8.jsonl", rows + chance.sample(turns, 500))
+    return calibration
 
 
 def write_tables(out):
-    """Validation takes one schema in eight, so its domains are new to the model."""
     chance = random.Random(4)
-    seen = [schema for at, schema in enumerate(SCHEMAS) if at % 8]
-    write(out / "tables.jsonl", [table_case(schema, chance) for schema in seen * 20])
+    write(out / "tables.jsonl", [table_case(schema, chance) for schema in SEEN_SCHEMAS * 20])
     write(out / "validation" / "tables.jsonl", [table_case(schema, chance) for schema in SCHEMAS[::8] * 16])
 
 
