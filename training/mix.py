@@ -156,6 +156,8 @@ def main(cases, out):
         write(out / "validation" / f"{name}.jsonl", held_out)
         if first_share >= 0.5 or name == "crosswoz":
             calibration += chance.sample(held_out, min(len(held_out), 200 if name == "written" else 70))
+        if name == "ragtruth":  # the only long answers, made up to about half faulty like the other sets
+            calibration += held_out + [row for row in held_out if row["expected"] != "PASS"]
         rows = training[name] = relabelled(name, [row for row in rows if usable(name, row)])
         seen = first_chance.sample(rows, round(len(rows) * first_share))
         first += seen

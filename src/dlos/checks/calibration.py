@@ -9,6 +9,7 @@ from dlos.models.verifier import Judgement
 
 _ODDS_LIMIT = 8.0
 _READ_TERMS = 200
+_MOST_CLAIMS = 20
 
 
 def signals(dossier: Dossier, judgement: Judgement, alignments: Sequence[Alignment]) -> dict[str, float]:
@@ -17,8 +18,8 @@ def signals(dossier: Dossier, judgement: Judgement, alignments: Sequence[Alignme
     return {
         "bias": 1.0,
         "odds": max(-_ODDS_LIMIT, min(_ODDS_LIMIT, judgement.odds)),
-        # A long reply has more chances of a false alarm.
-        "claims": math.log(len(dossier.reply.claims)),
+        # The model's odds mean something else in a long reply. No weight was fitted on very long ones.
+        "claims": math.log(min(len(dossier.reply.claims), _MOST_CLAIMS)),
         # Of a long record the model reads a selection, which may lack what supports the claim.
         "record": math.log(max(1, dossier.index.size / _READ_TERMS)),
         "question": judgement.claim.question,

@@ -29,7 +29,9 @@ def listen(settings: Settings) -> socket.socket:
         listener = socket.create_server(address, family=family, dualstack_ipv6=address[0] == "::")
     except OSError as error:
         cause = os.strerror(error.errno or 0)
-        raise ConfigError(f"cannot listen on {settings.host} port {settings.port}: {cause}. See --host and --port") from None
+        raise ConfigError(
+            f"cannot listen on {settings.host} port {settings.port}: {cause}. See --host and --port"
+        ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # asyncio does so only for sockets of its own
     return listener
 
